@@ -1,0 +1,1 @@
+"""Reference solvers. Each gets the same folder as a model and imports nothing of the harness."""

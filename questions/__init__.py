@@ -1,0 +1,1 @@
+"""The benchmark's question types, as data."""

@@ -1,0 +1,1 @@
+"""What runs inside a sandbox. Nothing here imports the harness."""

@@ -1,0 +1,1 @@
+"""SciPro Arena with a Jupyter sandbox."""

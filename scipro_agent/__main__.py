@@ -1,0 +1,3 @@
+from scipro_agent.cli.app import main
+
+main()

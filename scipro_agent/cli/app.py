@@ -1,0 +1,58 @@
+"""The `scipro-agent` command, and the one place where an error becomes an exit status."""
+
+import sys
+from typing import Annotated, NoReturn
+
+import typer
+
+from scipro_agent.cli import doctor, folders, questions, report, run, sandbox, show
+from scipro_agent.errors import InfrastructureError, UsageError
+from scipro_agent.terminal import printable
+from scipro_agent.version import VERSION
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
+for commands in (run, report, show, doctor):
+    app.add_typer(commands.app)
+questions.app.add_typer(folders.app)
+app.add_typer(
+    questions.app,
+    name="questions",
+    help="List, plot, export or check questions.",
+    no_args_is_help=True,
+)
+app.add_typer(
+    sandbox.app,
+    name="sandbox",
+    help="Build the sandbox, or clean up after it.",
+    no_args_is_help=True,
+)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"scipro-agent {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """SciPro Arena: can a language model analyse noisy spectra, and does an interpreter help?"""
+
+
+def main() -> None:
+    try:
+        app(prog_name="scipro-agent")
+    except UsageError as error:
+        _fail(error, 2)
+    except (InfrastructureError, OSError) as error:
+        _fail(error, 1)
+
+
+def _fail(error: Exception, status: int) -> NoReturn:
+    print(f"Error: {printable(str(error))}", file=sys.stderr)
+    sys.exit(status)

@@ -1,0 +1,1 @@
+"""Our questions, sandbox and scorer inside other harnesses."""

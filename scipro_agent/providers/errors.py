@@ -1,0 +1,34 @@
+"""A provider's failures, sorted by what to do about them. No message holds a key."""
+
+from scipro_agent.errors import InfrastructureError
+from scipro_agent.providers.protocol import Usage
+
+
+class ProviderError(InfrastructureError):
+    """The request failed and would fail again: this attempt ends, the run goes on.
+
+    `billed` says whether the provider may have charged for it, and `usage` how much, if known.
+    """
+
+    def __init__(self, message: str, *, billed: bool = False, usage: Usage | None = None) -> None:
+        super().__init__(message)
+        self.billed = billed or usage is not None
+        self.usage = usage
+
+
+class Transient(ProviderError):
+    """Worth another try, after `retry_after` seconds if the server named a time."""
+
+    retry_after: float | None = None
+
+
+class RateLimited(Transient):
+    """Worth another try, and with fewer requests at once."""
+
+
+class ContextOverflow(ProviderError):
+    """The request did not fit the model's context, whether the server said so or cut it."""
+
+
+class Fatal(ProviderError):
+    """A bad key, a spent quota, an unknown model: every request would fail, so the run stops."""

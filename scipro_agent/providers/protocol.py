@@ -1,0 +1,90 @@
+"""What a solver knows of a model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+Json = dict[str, Any]
+Stop = Literal["finished", "tool_calls", "paused", "token_limit", "context_full", "refusal"]
+
+
+@dataclass(frozen=True)
+class Model:
+    """A model as the user named it. It holds no key, so it may be stored or sent to a worker."""
+
+    spec: str
+    base_url: str | None = None
+    effort: str | None = None
+    max_tokens: int | None = None
+    extra: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """Tokens of one request. The cache's counts lie inside `input`, reasoning inside `output`."""
+
+    input: int
+    output: int
+    cache_read: int = 0
+    cache_write: int = 0
+    reasoning: int = 0
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    code: str
+    """The Python to run or, if there is a `fault`, the arguments as the model wrote them."""
+    fault: str | None = None
+    """What to tell the model when the call is malformed and cannot be run."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    reasoning: str
+    calls: tuple[ToolCall, ...]
+    stop: Stop
+    usage: Usage | None
+    """None where the server did not say."""
+    raw: Json
+    """The reply in the provider's own form, from which its history is rebuilt."""
+    detail: str = ""
+    """More on the stop, such as a refusal's category."""
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    call_id: str
+    text: str
+    images: tuple[bytes, ...] = ()
+
+
+@dataclass(frozen=True)
+class Exchange:
+    reply: Reply
+    results: tuple[ToolResult, ...]
+
+
+@dataclass
+class Conversation:
+    """Append-only: a reasoning signature covers everything before it."""
+
+    prompt: str
+    tool_description: str | None = None
+    """With one, the model has the tool `python(code)`."""
+    exchanges: list[Exchange] = field(default_factory=list)
+
+
+class Provider(Protocol):
+    """Three steps, so that a batch can reuse the first and the last. Safe to share by threads."""
+
+    def build(self, conversation: Conversation) -> Json: ...
+
+    def send(self, request: Json) -> Json:
+        """One try, with no retries. Raises a ProviderError."""
+        ...
+
+    def parse(self, request: Json, raw: Json) -> Reply:
+        """Raises a ProviderError where the reply is no reply, or the prompt was cut silently."""
+        ...

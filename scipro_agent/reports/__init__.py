@@ -1,0 +1,1 @@
+"""What a store says: in the terminal, as a page, as data."""

@@ -1,0 +1,1 @@
+"""Planning attempts, running them, and keeping what they cost and found."""

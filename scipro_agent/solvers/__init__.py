@@ -1,0 +1,1 @@
+"""Ways to answer a problem: one prompt, the tool loop, a fitting script."""

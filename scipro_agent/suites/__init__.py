@@ -1,0 +1,1 @@
+"""Questions: drawn from a seed, or read from a folder."""

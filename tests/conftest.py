@@ -1,0 +1,31 @@
+import functools
+import os
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
+settings.load_profile("seeded")
+
+os.environ["SCIPRO_BASE_IMAGE"] = "host"
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+# No test may reach a real provider, whatever the developer's shell holds.
+_PROVIDERS = ("OPENAI_", "ANTHROPIC_", "GEMINI_", "GOOGLE_", "DEEPSEEK_", "OPENROUTER_", "OLLAMA_")
+for _name in [name for name in os.environ if name.startswith((*_PROVIDERS, "SCIPRO_API_KEY"))]:
+    del os.environ[_name]
+
+
+@functools.cache
+def _docker_answers():
+    import docker
+
+    try:
+        return docker.from_env(timeout=10).ping()
+    except docker.errors.DockerException:
+        return False
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("docker") and not os.environ.get("CI") and not _docker_answers():
+        pytest.skip("no Docker engine")
