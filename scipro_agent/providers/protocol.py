@@ -88,3 +88,19 @@ class Provider(Protocol):
     def parse(self, request: Json, raw: Json) -> Reply:
         """Raises a ProviderError where the reply is no reply, or the prompt was cut silently."""
         ...
+
+
+class Meter(Protocol):
+    """All that a solver knows of the budget and the store. One meter serves one attempt."""
+
+    def before_request(self) -> None:
+        """Raises if no request may start: the budget is spent, or the run is stopping."""
+        ...
+
+    def record(self, usage: Usage | None, seconds: float) -> None:
+        """A request that was or may have been billed, whether or not it gave a reply."""
+        ...
+
+    def retrying(self, reason: str, delay: float) -> None:
+        """Wait `delay` seconds before another try. Raises at once if the run is stopping."""
+        ...
