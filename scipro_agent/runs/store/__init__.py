@@ -1,0 +1,1 @@
+"""One SQLite file that keeps every question, attempt and request."""
