@@ -3,8 +3,14 @@
 from dataclasses import dataclass
 
 from scipro_agent.suites.question import Problem
+from scipro_agent.suites.table import header_cells
 
-_LAST_LINE = "End your reply with a last line of the form `Answer: …`."
+_TABLE_LAYOUT = (
+    "In a table, the first line holds a corner label, which names the axes as rows / columns, "
+    "and then the axis value of each column. Every later line holds the axis value of one row, "
+    "and then that row's data."
+)
+_CURVE_LAYOUT = "In a curve, the first line names the two columns. Every later line is one point."
 
 
 @dataclass(frozen=True)
@@ -21,18 +27,48 @@ class Prompt:
 
 def text_prompt(problem: Problem) -> Prompt:
     """The statement, then every dataset as a table, as in section 3.2 of the paper."""
-    return Prompt(f"{problem.statement}\n{_LAST_LINE}", _tables(problem))
+    if (verbatim := problem.verbatim_prompt) is not None:
+        _, _, tables = verbatim.partition(problem.statement)
+        return Prompt(verbatim.removesuffix(tables), tables)
+    data = f"The datasets follow as tab-separated text. {_layout(problem)}"
+    return Prompt(_words(problem, data), _tables(problem))
 
 
 def sandbox_prompt(problem: Problem, *, inline_tables: bool = False) -> Prompt:
     """The statement, then the names and layout of the files."""
-    files = ", ".join(f"{name}.csv" for name in problem.datasets)
-    words = f"{problem.statement}\nThe datasets are the files {files}.\n{_LAST_LINE}"
-    return Prompt(words, _tables(problem) if inline_tables else "")
+    files = ", ".join(f"Dataset {name} is {name}.csv" for name in problem.datasets)
+    data = (
+        "The data are comma-separated files in the working directory of your `python` tool: "
+        f"{files}. {_layout(problem)}"
+    )
+    if problem.examples:
+        data += " The file examples.json maps the letter of each example to its answer."
+    if not inline_tables:
+        return Prompt(_words(problem, data))
+    data += " The same datasets also follow as tab-separated text."
+    return Prompt(_words(problem, data), _tables(problem))
+
+
+def _words(problem: Problem, data: str) -> str:
+    paragraphs = [problem.statement, data]
+    # A prompt written elsewhere has its own word on how to reply, which ours could contradict.
+    if problem.verbatim_prompt is None:
+        shape = "<number>" if problem.form == "number" else "[<numbers, separated by commas>]"
+        paragraphs.append(f"End your reply with a last line of the form\nAnswer: {shape}")
+    return "\n\n".join(paragraphs)
+
+
+def _layout(problem: Problem) -> str:
+    is_curve = (len(header_cells(text)) == 2 for text in problem.datasets.values())
+    return " ".join(dict.fromkeys(_CURVE_LAYOUT if curve else _TABLE_LAYOUT for curve in is_curve))
 
 
 def _tables(problem: Problem) -> str:
     return "".join(
-        f"\n\nDataset {name}\n" + text.rstrip().replace(",", "\t")
-        for name, text in problem.datasets.items()
+        f"\n\nDataset {name}\n{_tab_separated(text)}" for name, text in problem.datasets.items()
     )
+
+
+def _tab_separated(text: str) -> str:
+    # The header is parsed, since a label may hold a comma.
+    return "\t".join(header_cells(text)) + text[text.index("\n") :].rstrip().replace(",", "\t")

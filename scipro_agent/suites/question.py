@@ -4,9 +4,11 @@ import hashlib
 import json
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 from scipro_agent.scoring.lorentzian import Answer, Form, Truth
+from scipro_agent.suites.kind import Kind
 
 
 @dataclass(frozen=True)
@@ -26,10 +28,13 @@ class Problem:
     verbatim_prompt: str | None = None
     """A text prompt written elsewhere, which text mode sends unchanged."""
 
-    @property
+    @cached_property
     def key(self) -> str:
-        """A digest of the id, the statement and the data."""
-        digest = hashlib.sha256(json.dumps([self.id, self.statement]).encode())
+        """A digest of the id, the words and the data."""
+        words = [self.id, self.statement]
+        if self.verbatim_prompt is not None:
+            words.append(self.verbatim_prompt)
+        digest = hashlib.sha256(json.dumps(words).encode())
         for name, content in self.files().items():
             digest.update(f"{name}:{len(content)}:".encode() + content)
         return digest.hexdigest()[:32]
@@ -65,6 +70,8 @@ class Question:
     problem: Problem
     truth: Truth
     label: Label
+    kind: Kind | None = field(default=None, compare=False)
+    """What it was posed from, which an export writes out. A store does not keep it."""
 
 
 def nan_to_null(answer: Answer) -> float | list[float | None] | None:

@@ -2,10 +2,15 @@
 
 import csv
 import io
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic_core import to_json
+
+_BLOCK = 20_000
+"""Cells written at a time, which keeps Python's boxed numbers few."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,22 +32,43 @@ class Table:
         if self.columns is None:
             cells = [self.row_label, self.column_label]
         else:
-            cells = [f"{self.row_label} / {self.column_label}", _line(self.columns)]
-        csv.writer(header, lineterminator=",").writerow(cells[:1])
-        grid = np.column_stack([self.rows, self.values])
-        return "\n".join([header.getvalue() + cells[1], *map(_line, grid)]) + "\n"
+            cells = [f"{self.row_label} / {self.column_label}", *_lines(self.columns[:, None])]
+        csv.writer(header, lineterminator="\n").writerow(cells)
+        values = self.values.reshape(len(self.rows), -1)
+        body = map("{},{}\n".format, _lines(self.rows[:, None]), _lines(values))
+        return "".join([header.getvalue(), *body])
 
     @classmethod
     def from_csv(cls, text: str) -> "Table":
         """Read the clean form, and only that."""
-        first, _, body = text.partition("\n")
-        corner, *header = next(csv.reader([first]))
-        grid = np.loadtxt(io.StringIO(body), delimiter=",", ndmin=2)
+        corner, *header = header_cells(text)
+        grid = np.loadtxt(text.split("\n")[1:], delimiter=",", ndmin=2)
         if len(header) == 1:
             return cls(corner, header[0], grid[:, 0], None, grid[:, 1])
         row_label, _, column_label = corner.partition(" / ")
         return cls(row_label, column_label, grid[:, 0], np.array(header, float), grid[:, 1:])
 
 
-def _line(numbers: NDArray[np.float64]) -> str:
-    return (repr((numbers + 0.0).tolist())[1:-1] + ", ").replace(".0, ", ", ").replace(" ", "")[:-1]
+def header_cells(text: str) -> list[str]:
+    """The first line of a clean CSV: two names for a curve, more cells for a table."""
+    return next(csv.reader([text[: text.index("\n")]]))
+
+
+def _lines(grid: NDArray[np.float64]) -> Iterator[str]:
+    """Each row with its numbers as `repr` spells them, but whole ones without ".0"."""
+    step = max(1, _BLOCK // grid.shape[1])
+    for start in range(0, len(grid), step):
+        block = grid[start : start + step] + 0.0  # no negative zero
+        size = np.abs(block)
+        # JSON is written several times faster than repr, and differs only in exponents.
+        if (size < 1e15).all() and (block == np.rint(block)).all():
+            text = to_json(block.astype(np.int64).tolist()).decode()
+        elif ((size >= 1e15) | ((size > 0) & (size < 1e-4))).any():
+            text = _without_point_zero(repr(block.tolist()).replace(" ", ""))
+        else:
+            text = _without_point_zero(to_json(block.tolist()).decode().replace("NaN", "nan"))
+        yield from text[2:-2].split("],[")
+
+
+def _without_point_zero(text: str) -> str:
+    return text.replace(".0,", ",").replace(".0]", "]")
