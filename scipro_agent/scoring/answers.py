@@ -1,0 +1,65 @@
+"""Reading the answer that a solver's final reply states. docs/scoring.md gives the rules.
+
+The reply loses its reasoning and its markup, and the passage that holds the answer is found.
+That is parsed into the values it mentions, of which one is chosen. Every step takes linear time,
+and nothing is evaluated.
+"""
+
+import math
+
+from scipro_agent.scoring import lists, singles
+from scipro_agent.scoring.choice import NoAnswer, marked_answer, unmarked_answer
+from scipro_agent.scoring.lorentzian import Answer, Form
+from scipro_agent.scoring.mentions import NO_ANSWER, Mention
+from scipro_agent.scoring.passage import marked_passage
+from scipro_agent.scoring.plaintext import plain_text
+from scipro_agent.scoring.reasoning import without_programs, without_reasoning
+from scipro_agent.scoring.tables import tables_as_lists
+from scipro_agent.scoring.tokens import parse
+from scipro_agent.scoring.units import Unit, converted, read_unit
+
+__all__ = ["NoAnswer", "read_answer"]
+
+
+def read_answer(reply: str, form: Form, length: int, unit: str) -> Answer:
+    """The number, or the list of `length` numbers, that the reply gives as final, in `unit`.
+
+    Raises NoAnswer, with a short reason, rather than guess.
+    """
+    text = plain_text(without_programs(without_reasoning(reply)))
+    passage = marked_passage(text)
+    asked = read_unit(plain_text(unit).strip())
+    mentions = _mentions(text if passage is None else passage, length, asked)
+    if not mentions:
+        raise NoAnswer(NO_ANSWER)
+    answer = (unmarked_answer if passage is None else marked_answer)(mentions, length)
+    if answer.flaw:
+        raise NoAnswer(answer.flaw)
+    if (count := len(answer.values)) != length:
+        numbers = "1 number" if count == 1 else f"{count} numbers"
+        raise NoAnswer(f"{numbers} where {length} were asked for")
+    if not any(map(math.isfinite, answer.values)):
+        raise NoAnswer(NO_ANSWER)
+    return answer.values[0] if form == "number" else answer.values
+
+
+def _mentions(passage: str, length: int, asked: Unit) -> list[Mention]:
+    if length == 1:
+        mentions = singles.single_mentions(parse(singles.with_decimal_points(passage)))
+    else:
+        items = parse(tables_as_lists(lists.with_decimal_points(passage)))
+        mentions = lists.ListFinder(length, asked).mentions(items)
+    for mention in mentions:
+        _convert(mention, asked)
+    return mentions
+
+
+def _convert(mention: Mention, asked: Unit) -> None:
+    for number in mention.numbers:
+        value = converted(number.value, number.unit, asked)
+        if value is None:
+            assert number.unit
+            mention.values = []
+            mention.flaw = f"{number.unit.name} where {asked.name or 'no unit'} was asked for"
+            return
+        mention.values.append(value)

@@ -1,0 +1,183 @@
+"""The lists that a passage mentions: in brackets, or as a run of numbers with or without labels."""
+
+import re
+
+from scipro_agent.scoring.mentions import (
+    BREAKS,
+    CORRECTION,
+    FORMULA,
+    HEDGE,
+    OPERATORS,
+    SENTENCE_ENDS,
+    SEVERAL,
+    SIDE_QUANTITY,
+    Mention,
+    has_words,
+    says,
+)
+from scipro_agent.scoring.tables import answer_column
+from scipro_agent.scoring.tokens import Group, Item, Number, numbers_in
+from scipro_agent.scoring.units import Unit
+
+_ABBREVIATED = "the list is abbreviated"
+_SEPARATORS = {",", ";", "and", "|", *BREAKS}
+_KEY_SIGNS = ([":"], ["→"], ["="])
+_LONGEST_LABEL = 10
+_SEMICOLON_LIST = re.compile(r"(?<![\d.,])-?\d++,\d++(?: ?; ?-?\d++,\d++)++")
+
+
+def with_decimal_points(text: str) -> str:
+    """1,4; 1,41 as 1.4; 1.41."""
+    return _SEMICOLON_LIST.sub(lambda found: found[0].replace(",", "."), text)
+
+
+class ListFinder:
+    def __init__(self, length: int, asked: Unit) -> None:
+        self._length, self._asked = length, asked
+        self._mentions: list[Mention] = []
+        self._words: list[str] = []
+        self._unit: Unit | None = None
+        """A unit named ahead of the numbers, as in "k (nm^-1):"."""
+        self._rows: list[list[Number]] = []
+        """The run of unbracketed numbers under way, line by line."""
+        self._labelled = False
+
+    def mentions(self, items: list[Item]) -> list[Mention]:
+        self._walk(items)
+        self._end_run()
+        for mention in self._mentions:
+            beside = [*mention.before[-1:], *mention.after[:1]]
+            if mention.after[:1] == ["for"] and "in" in mention.tail[:4]:
+                mention.flaw = FORMULA
+            elif (OPERATORS - {"-"}) & set(beside) or mention.before[-1:] == ["-"]:
+                mention.flaw = mention.flaw or FORMULA
+        return self._mentions
+
+    def _walk(self, items: list[Item]) -> None:
+        for item in items:
+            if isinstance(item, Number):
+                self._take_number(item)
+            elif isinstance(item, Group):
+                self._take_group(item)
+            elif isinstance(item, Unit):
+                self._unit = item
+            else:
+                self._words.append(item)
+
+    def _take_group(self, group: Group) -> None:
+        numbers = numbers_in(group.items)
+        if group.called and numbers:
+            self._begin(numbers, FORMULA)
+        elif not numbers or _wraps_a_list(group):
+            self._walk(group.items)
+        elif group.opener == "(" and has_words(_words_of(group)):
+            self._take_remark(group)
+        elif len(numbers) > 1 or not self._rows:
+            numbers, flaw = self._read(group)
+            self._begin(numbers, flaw if group.closed else "the list is not closed")
+
+    def _take_remark(self, group: Group) -> None:
+        words = _words_of(group)
+        if says(HEDGE, words) and not says(SIDE_QUANTITY, words) and self._mentions:
+            self._mentions[-1].flaw = SEVERAL
+        elif not self._mentions and "=" in words:
+            self._walk(group.items)
+
+    def _read(self, group: Group) -> tuple[list[Number], str]:
+        """The list between a pair of brackets, and its flaw if it has one."""
+        inner = [item for item in group.items if isinstance(item, Group)]
+        rows = [numbers for item in inner if (numbers := numbers_in(item.items))]
+        if "..." in _words_of(group):
+            return numbers_in(group.items), _ABBREVIATED
+        if rows and not any(isinstance(item, Number) for item in group.items):
+            column = answer_column(rows, self._length, self._asked)
+            flaw = FORMULA if any(item.called for item in inner) else ""
+            return (column, flaw) if column else (rows[0], SEVERAL)
+        parts = ListFinder(self._length, self._asked).mentions(group.items)
+        if len(parts) != 1:
+            return numbers_in(group.items), SEVERAL
+        return parts[0].numbers, FORMULA if "for" in parts[0].after else parts[0].flaw
+
+    def _take_number(self, number: Number) -> None:
+        gap = self._words
+        if not (self._rows and self._continues(gap)):
+            self._begin([])
+            self._rows, self._labelled = [[]], False
+        elif gap in _KEY_SIGNS or gap == ["≈"]:
+            self._rows[-1].pop()
+        else:
+            self._labelled |= has_words([word for word in gap if word != "and"])
+            self._mentions[-1].flaw = self._mentions[-1].flaw or _flaw_of(gap)
+            if BREAKS & set(gap):
+                self._rows.append([])
+        number.unit = number.unit or self._unit
+        self._rows[-1].append(number)
+        self._words = self._mentions[-1].after = []
+
+    def _continues(self, gap: list[str]) -> bool:
+        """Whether a number after these words belongs to the run under way."""
+        words = [word for word in gap if word != "and"]
+        if not has_words(words) or words == ["to"]:
+            return not SENTENCE_ENDS & set(gap)
+        plain_so_far = not self._labelled and (len(self._rows) > 1 or len(self._rows[0]) > 1)
+        return not (
+            plain_so_far
+            or len(gap) > _LONGEST_LABEL
+            or SENTENCE_ENDS & set(gap)
+            or not {*_SEPARATORS, "=", ":"} & set(gap)
+            or ("\n\n" in gap and gap[-1] not in ":=≈")
+            or any(word.startswith("dataset ") for word in gap)
+            or any(says(cue, gap) for cue in (HEDGE, CORRECTION, SIDE_QUANTITY))
+        )
+
+    def _begin(self, numbers: list[Number], flaw: str = "") -> None:
+        self._end_run()
+        for number in numbers:
+            number.unit = number.unit or self._unit
+        self._mentions.append(Mention(numbers, self._words, flaw=flaw))
+        self._words = self._mentions[-1].after
+
+    def _end_run(self) -> None:
+        rows, self._rows = self._rows, []
+        if not rows:
+            return
+        run = self._mentions[-1]
+        run.numbers = [number for row in rows for number in row]
+        if len(rows) == self._length < len(run.numbers):
+            run.numbers = answer_column(rows, self._length, self._asked) or run.numbers
+        elif len({n.unit.dimension for n in run.numbers if n.unit}) > 1:
+            units = [(n, n.unit or self._asked) for n in run.numbers]
+            run.numbers = [n for n, unit in units if unit.dimension == self._asked.dimension]
+        elif unit := run.numbers[-1].unit:
+            # "30, 60 and 90 meV"
+            for number in run.numbers:
+                number.unit = number.unit or unit
+        if "..." in run.after[:2] or "etc" in run.after[:2]:
+            run.flaw = _ABBREVIATED
+        elif "between" in run.before[-1:]:
+            run.flaw = SEVERAL
+
+
+def _words_of(group: Group) -> list[str]:
+    words: list[str] = []
+    for item in group.items:
+        if isinstance(item, Group):
+            words += _words_of(item)
+        elif isinstance(item, str):
+            words.append(item)
+    return words
+
+
+def _wraps_a_list(group: Group) -> bool:
+    """As {"answer": […]} and array([…], dtype=float) do."""
+    lists = [item for item in group.items if isinstance(item, Group) and item.opener == "["]
+    return group.opener != "[" and any(len(numbers_in(item.items)) > 1 for item in lists)
+
+
+def _flaw_of(gap: list[str]) -> str:
+    """What is wrong with a list that has these signs between two of its numbers."""
+    if "..." in gap:
+        return _ABBREVIATED
+    if gap in (["to"], ["-"], ["–"], ["—"], ["/"]):
+        return SEVERAL
+    return FORMULA if gap and {gap[0], gap[-1]} & OPERATORS and gap[0] != "-" else ""

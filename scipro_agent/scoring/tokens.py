@@ -1,0 +1,163 @@
+"""Plain text as numbers, words and bracketed groups. Digits in a label or a count are words."""
+
+import math
+import re
+from dataclasses import dataclass, field
+from decimal import Decimal
+
+from scipro_agent.scoring.units import UNIT, Unit, read_unit, scaled
+
+
+@dataclass(slots=True)
+class Number:
+    value: float
+    unit: Unit | None = None
+    emphasis: str = ""
+    """"⟦" if boxed, "⟪" if bold."""
+
+
+@dataclass(slots=True)
+class Group:
+    opener: str
+    items: list["Item"] = field(default_factory=list)
+    called: bool = False
+    """It holds the arguments of a function, which is never worked out."""
+    closed: bool = False
+
+
+Item = Number | Group | Unit | str
+"""A string is a lower-case word, a sign, a line break or a name such as "dataset d"."""
+
+_DIGITS = r"(?:\d++(?:\.\d++|\.(?=[eE][-+]?\d|[,\]]| \.?[-\d]))?|\.\d++)"
+_POWER = r"10 ?\^ ?(?:[-+]?\d{1,3}+|\([-+]?\d{1,3}\))(?!\.?\d)"
+_EXPONENT = rf"(?:[eE][-+]?\d{{1,3}}+| ?[×xX] ?(?:{_POWER}|1[eE][-+]?\d{{1,3}}+))"
+_COUNTED = (
+    r"(?:row|column|col|band|phonon|mode|kink|peak|sheet|pocket|index|step|point|pixel|value"
+    r"|number|element|item|dataset|example|decimal|digit|sigma|option|figure|table|line|fit|answer)"
+)
+_PATTERNS = {
+    "bullet": r"^ ?(?:[-+•]|\d{1,4}[.)]|\(\d{1,4}\)) (?=\S)",
+    "dataset": r"(?:(?i:data ?set|example|spectrum) ?[\"'⟪]?|[Ff]or |(?<![^\n|,\"⟪ ])(?=[A-D][\"⟫]? ?[:|]))"
+    r"(?P<letter>[A-Z])\b",
+    "count": rf"(?i:{_COUNTED}s? #?\d++(?!\.\d|,\d| ?{UNIT})"
+    rf"|\d++[- ](?:[a-z]++ )?(?:{_COUNTED}s?|entries|energies|momenta|significant)\b(?! ?\d| [A-Z]\b))"
+    r"|\d++(?:st|nd|rd|th|D|σ| ?[x×] ?(?!10|1e)\d++)\b",
+    "missing": r"(?:np\.|numpy\.|math\.)?(?i:nan|null|none|n/a|[-+]?inf(?:inity)?)\b(?! [a-z]{2}\b)",
+    "unit": rf"(?<![\w'])(?=\w\w|\w[\^/-]|[Å%]){UNIT}",
+    "number": rf"(?P<sign>(?<![\w)\]⟧])[-+]|(?<=[=:≈\[(,⟦] )- |(?<=[=≈\[(⟦])- )?"
+    rf"(?:(?P<power>{_POWER})|(?P<digits>{_DIGITS})"
+    r"(?:(?:⁄|(?<!\.\d)(?<!\.\d\d) ?/ ?(?=\d++(?!\.\d)))(?P<divisor>[\d.]*\d))?"
+    rf"(?:\(\d{{1,3}}\))?(?P<exponent>{_EXPONENT})?)"
+    rf"(?: ?(?P<stated>{UNIT}))?"
+    rf"(?: ?± ?{_DIGITS}{_EXPONENT}?(?: ?(?P<shared>{UNIT}))?)*+(?!\w|\.\d)",
+    "word": r"[^\W\d]\w*+(?:'\w++|\^-?\w++|(?:\[\d++\]|\([^()\n]{0,12}?\d\))(?= ?[=:≈]))?"
+    r"|\w++(?:\.\w++)*+",
+    "sign": r"\.{2,}+|\n(?: ?\n)++|\S|\n",
+}
+_TOKEN = re.compile("|".join(f"(?P<{k}_>{v})" for k, v in _PATTERNS.items()), re.MULTILINE)
+_SUFFIX = re.compile(rf"(?P<exponent>{_EXPONENT})?(?:,? ?\(?(?:all )?(?:in )?(?P<stated>{UNIT}))?")
+_CLOSERS = {"(": ")", "[": "]", "{": "}", "⟦": "⟧", "⟪": "⟫"}
+_WRAPPERS = re.compile(r"(?:as)?array|float\d*|double|list|tuple|tensor|print|c")
+_DEEPEST = 8
+
+
+def parse(text: str) -> list[Item]:
+    """The items of the text. Boxes and bold are no groups: they mark the numbers inside them."""
+    stack = [Group("")]
+    position = 0
+    while token := _TOKEN.search(text, position):
+        position = token.end()
+        items = stack[-1].items
+        if token["bullet_"] and stack[-1].opener == "[":
+            items.append(_continued_row(token[0]))
+        elif token[0] in _CLOSERS and len(stack) < _DEEPEST:
+            stack.append(Group(token[0], called=_is_call(token, items)))
+            items.append(stack[-1])
+        elif token[0] == _CLOSERS.get(stack[-1].opener):
+            position = _close(stack.pop(), stack[-1].items, text, position)
+        elif not token["bullet_"] and token[0] not in "\"'":
+            items.append(_item(token))
+    return stack[0].items
+
+
+def numbers_in(items: list[Item]) -> list[Number]:
+    found: list[Number] = []
+    for item in items:
+        if isinstance(item, Group):
+            found += numbers_in(item.items)
+        elif isinstance(item, Number):
+            found.append(item)
+    return found
+
+
+def _continued_row(start: str) -> Item:
+    """Inside brackets, a line that starts with "2. " continues an array as NumPy prints it."""
+    return Number(float(start)) if start.endswith(". ") else start.strip()
+
+
+def _is_call(token: re.Match[str], items: list[Item]) -> bool:
+    name = items[-1] if items else None
+    if (
+        token[0] != "("
+        or not isinstance(name, str)
+        or not token.string[token.start() - 1].isalnum()
+    ):
+        return False
+    if not _WRAPPERS.fullmatch(name):
+        return True
+    del items[-3 if items[-3:-1] in (["np", "."], ["numpy", "."]) else -1 :]
+    return False
+
+
+def _close(group: Group, outer: list[Item], text: str, position: int) -> int:
+    """Finish a group, giving its numbers any power of ten and unit that follow the bracket."""
+    group.closed = True
+    numbers = numbers_in(group.items)
+    suffix = _SUFFIX.match(text, position)
+    if numbers and suffix:
+        for number in numbers:
+            number.value = scaled(number.value, _power(suffix["exponent"]))
+            if suffix["stated"] and not number.unit:
+                number.unit = read_unit(suffix["stated"])
+        position = suffix.end() + ("(" in suffix[0] and text.startswith(")", suffix.end()))
+    if group.opener in "⟦⟪":
+        for number in numbers:
+            number.emphasis = min(number.emphasis or group.opener, group.opener)
+        outer[-1:] = group.items
+    elif len(group.items) == 1 and not group.called and not _is_aside(group, outer):
+        outer[-1:] = group.items
+    return position
+
+
+def _is_aside(group: Group, outer: list[Item]) -> bool:
+    return group.opener == "(" and len(outer) > 1 and isinstance(outer[-2], Number)
+
+
+def _item(token: re.Match[str]) -> Item:
+    if token["number_"]:
+        return _number(token)
+    if token["missing_"]:
+        return Number(float(token[0]) if token[0].lower().lstrip("+-")[0] == "i" else math.nan)
+    if token["unit_"]:
+        return read_unit(token[0])
+    if token["dataset_"]:
+        return "example" if token[0].lower().startswith("ex") else f"dataset {token['letter']}"
+    if token[0].startswith(".."):
+        return "..."
+    return "\n\n" if token[0].count("\n") > 1 else token[0].lower()
+
+
+def _number(token: re.Match[str]) -> Number:
+    value = float(token["digits"] or 1)
+    if divisor := token["divisor"]:
+        value = value / float(divisor) if divisor.count(".") < 2 and float(divisor) else math.nan
+    value = scaled(value, _power(token["power"] or token["exponent"]))
+    # In "0.15 ± 2%" the percentage is the error's own; in "15 ± 2%" it is shared.
+    relative = token["shared"] == "%" and not (abs(value) > 1 and value.is_integer())
+    name = token["stated"] or (None if relative else token["shared"])
+    negative = (token["sign"] or "").startswith("-")
+    return Number(-value if negative else value, read_unit(name) if name else None)
+
+
+def _power(spelling: str | None) -> Decimal:
+    return Decimal(10) ** int(re.findall(r"[-+]?\d+", spelling)[-1] if spelling else 0)
