@@ -1,0 +1,83 @@
+"""The built-in types and suites, read from the TOML files in `questions/`."""
+
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from functools import cache
+from importlib.resources import files
+from types import MappingProxyType
+from typing import Any
+
+from scipro_agent.suites.kind import Kind
+
+Ranges = Mapping[str, tuple[float, float]]
+
+_Entry = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to draw the questions of one type."""
+
+    kind: Kind
+    scene: str
+    """The function in `suites/scenes` that draws a dataset's physics, as "module.function"."""
+    answer: str
+    """Which of the scene's answers is asked for."""
+    examples: int
+    noise: tuple[float, ...]
+    """The levels of the `paper` suite."""
+    columns: Mapping[str, int]
+    """By named resolution."""
+    rows_per_column: float
+    ranges: Ranges
+
+
+@cache
+def recipes() -> Mapping[str, Recipe]:
+    """Every built-in type by name, in the benchmark's order."""
+    entries = _read("templates.toml")
+    types: _Entry = {}
+    for name in sorted(file.name for file in files("scipro_questions").iterdir()):
+        if name.endswith(".toml") and name not in ("templates.toml", "suites.toml"):
+            types |= _read(name)
+    return MappingProxyType(
+        {name: _recipe(name, _inherited(name, entries | types)) for name in types}
+    )
+
+
+@cache
+def kinds() -> Mapping[str, Kind]:
+    """What each built-in type asks for, by name."""
+    return MappingProxyType({name: recipe.kind for name, recipe in recipes().items()})
+
+
+@cache
+def suite_settings() -> Mapping[str, Any]:
+    """The instrument and noise of the built-in suites."""
+    return MappingProxyType(_read("suites.toml"))
+
+
+def _read(name: str) -> _Entry:
+    return tomllib.loads(files("scipro_questions").joinpath(name).read_text(encoding="utf-8"))
+
+
+def _inherited(name: str, entries: Mapping[str, _Entry]) -> _Entry:
+    """An entry, completed from the one that it is `like`."""
+    entry = dict(entries[name])
+    if "like" not in entry:
+        return entry
+    parent = _inherited(entry.pop("like"), entries)
+    return parent | entry | {"ranges": parent.get("ranges", {}) | entry.get("ranges", {})}
+
+
+def _recipe(name: str, entry: _Entry) -> Recipe:
+    asked = {field.name: entry.pop(field.name) for field in fields(Kind) if field.name in entry}
+    asked.setdefault("authors_gamma", asked["gamma"])
+    asked["tags"] = tuple(asked["tags"])
+    entry["noise"] = tuple(map(float, entry["noise"]))
+    entry["ranges"] = {
+        key: tuple(value) if isinstance(value, list) else (value, value)
+        for key, value in entry["ranges"].items()
+    }
+    return Recipe(Kind(name, **asked), **entry)

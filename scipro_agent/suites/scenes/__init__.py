@@ -1,0 +1,1 @@
+"""The physics behind each dataset. A scene function takes `Dice` and returns a `Scene`."""
