@@ -21,7 +21,7 @@ def spot_noise(
     cells = shape[0] * shape[1]
     amplitudes = np.bincount((place * cells).astype(int), 1 + spread * (2 * strength - 1), cells)
     noise: Array = (down.weights * occupation) @ amplitudes.reshape(shape) @ across.weights.T
-    return noise / noise.mean()
+    return noise / float(noise.mean())
 
 
 def counting_noise(random: Random, expected: Array) -> Array:

@@ -15,7 +15,7 @@ def cuprate_band(kx: Array, ky: Array, second: float, third: float) -> Array:
     cx, cy = np.cos(np.pi * kx), np.cos(np.pi * ky)
     along_x = -2 * cx - 2 * third * np.cos(2 * np.pi * kx)
     along_y = -2 * cy - 2 * third * np.cos(2 * np.pi * ky)
-    return along_x + along_y - 4 * second * cx * cy
+    return np.asarray(along_x + along_y - 4 * second * cx * cy)
 
 
 def ruthenate_band(kx: Array, ky: Array, mixing: float, branch: int) -> Array:
@@ -25,7 +25,7 @@ def ruthenate_band(kx: Array, ky: Array, mixing: float, branch: int) -> Array:
     """
     cx, cy = np.cos(np.pi * kx), np.cos(np.pi * ky)
     hybrid = mixing * np.sin(np.pi * kx) * np.sin(np.pi * ky)
-    return -1.08 * (cx + cy) + branch * np.sqrt((0.92 * (cx - cy)) ** 2 + hybrid**2)
+    return np.asarray(-1.08 * (cx + cy) + branch * np.sqrt((0.92 * (cx - cy)) ** 2 + hybrid**2))
 
 
 def chemical_potential(band: Field, doping: float) -> float:

@@ -10,7 +10,7 @@ from importlib import import_module
 
 import numpy as np
 
-from scipro_agent.scoring.lorentzian import Answer, lorentzian
+from scipro_agent.scoring.lorentzian import Answer
 from scipro_agent.suites.catalog import Recipe, recipes, suite_settings
 from scipro_agent.suites.dice import Dice, stream
 from scipro_agent.suites.exposure import LabExposure, PaperExposure, View
@@ -18,7 +18,7 @@ from scipro_agent.suites.order import Order, place_order, question_id
 from scipro_agent.suites.question import Label, Question
 from scipro_agent.suites.scenes.scene import Scene
 from scipro_agent.suites.selection import Selection
-from scipro_agent.suites.statement import pose
+from scipro_agent.suites.statement import pose, truth_of
 
 _ANSWER_DECIMALS = 4
 _EXAMPLE_TRIES = 20
@@ -68,9 +68,7 @@ def answer_of(recipe: Recipe, view: View) -> Answer:
 def _gives_away(recipe: Recipe, example: Scene, test: Scene) -> bool:
     """Whether copying the example's answer pays. One grid decides it for every resolution."""
     copied, truth = (answer_of(recipe, view_of(recipe, s, "small")) for s in (example, test))
-    kind = recipe.kind
-    gamma = kind.gamma * (float(np.abs(truth).mean()) if kind.relative_gamma else 1)
-    return lorentzian(copied, truth, gamma, unordered=kind.form == "set") >= _GIVEAWAY_SCORE
+    return truth_of(recipe.kind, truth).score(copied) >= _GIVEAWAY_SCORE
 
 
 def _draw_type(order: Order, seed: int, recipe: Recipe) -> Iterator[Question]:
@@ -102,7 +100,7 @@ def _draw_type(order: Order, seed: int, recipe: Recipe) -> Iterator[Question]:
 
 def _expose(
     order: Order, seed: int, type_name: str, views: list[View]
-) -> list[PaperExposure] | list[LabExposure]:
+) -> list[PaperExposure | LabExposure]:
     if order.intensity is not None:
         return [PaperExposure(view, order.intensity) for view in views]
     random = partial(stream, order.suite, seed, type_name)
