@@ -1,0 +1,113 @@
+"""Questions on a band that crosses E_F: its positions, velocity, widths and phonons."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..datafolder import Array, Spectrum
+from .band import Band, Form
+from .conventions import Measurement
+from .edge import possible_edges
+from .fitting import Fit, best, refine, require_signal, rough_fit
+from .image import Image, prepare
+from .model import Values, series
+from .phonons import fit_phonons
+from .search import between, scatter, search
+
+
+def positions(form: Form, spectrum: Spectrum) -> Measurement:
+    band, fit = _fit_band(form, spectrum)
+    rows, columns = fit.image.rows, fit.image.columns
+
+    def read(values: Values) -> list[Array]:
+        momenta = columns.at(band.position(values, rows.fractions))
+        return [momenta, momenta[::-1]]
+
+    return Measurement(fit, read, 0.15 * columns.step)
+
+
+def velocity(form: Form, spectrum: Spectrum) -> Measurement:
+    # The slope at the very end of a free-form curve would be poorly determined.
+    band, fit = _fit_band(replace(form, free_form=False), spectrum)
+
+    def read(values: Values) -> list[Array]:
+        slope = _velocity(band, fit.image, values)
+        return [slope, np.abs(slope)]
+
+    return Measurement(fit, read, 0.007 * abs(read(fit.values)[0].item()))
+
+
+def widths(form: Form, spectrum: Spectrum) -> Measurement:
+    band, fit = _fit_band(form, spectrum)
+    rows, columns = fit.image.rows, fit.image.columns
+
+    def read(values: Values) -> list[Array]:
+        width = band.profile(values, rows.fractions)[1]
+        in_momentum, in_energy = width * columns.span, width * rows.span / abs(values["slope"])
+        return [in_momentum, in_momentum[::-1], in_energy]
+
+    return Measurement(fit, read, 0.1 * columns.step)
+
+
+def phonon_energies(count: int, spectrum: Spectrum) -> Measurement:
+    _, fit = _fit_band(Form(phonons=count, free_form=False), spectrum)
+    rows = fit.image.rows
+
+    def read(values: Values) -> list[Array]:
+        modes = series(values, "mode", count)
+        return [rows.at(modes), rows.span * (values["fermi"] - modes)]
+
+    return Measurement(fit, read, 0.25 * rows.step, is_set=True)
+
+
+def _velocity(band: Band, image: Image, values: Values) -> Array:
+    around = values["fermi"] + np.array([-1e-4, 1e-4])
+    return np.diff(image.rows.at(around)) / np.diff(image.columns.at(band.position(values, around)))
+
+
+def _fit_band(form: Form, spectrum: Spectrum) -> tuple[Band, Fit]:
+    image = prepare(spectrum)
+    small = image.binned(40, 64)
+    bands = [Band(form, edge) for edge in possible_edges(image)]
+    band, fit = min(((band, _locate(band, small)) for band in bands), key=lambda pair: pair[1].cost)
+    if form.phonons:
+        band, fit = fit_phonons(band, fit, image)
+    else:
+        fit = refine(fit, image)
+    require_signal(fit, "band")
+    return band, fit
+
+
+def _locate(band: Band, image: Image) -> Fit:
+    top, bottom, width = scatter(1024, 3)
+    depth = max(band.edge["fermi"].centre, 0.1)
+    guesses = {"crossing": top, "slope": (top - between(-0.3, 1.3, bottom)) / depth}
+    guesses["log_width"] = np.log(0.025 * 4**width)
+    if band.form.replicas:
+        return _locate_replicas(band, image)
+    return search(band.model(), image, guesses, tries=2)
+
+
+def _locate_replicas(band: Band, image: Image) -> Fit:
+    """First the slope that all the bands share, then their spacing, then which is the main one."""
+    model, slope = band.model(), _sharpest_slope(image, band.edge["fermi"].centre)
+    crossing, spacing = scatter(768, 2)
+    guesses = {"crossing": crossing, "spacing": 0.06 * 8**spacing}
+    guesses |= {"slope": np.full(768, slope), "log_width": np.log(0.2 * guesses["spacing"])}
+    fit = search(model, image, guesses, tries=2, thumbnail=(10, 64))
+    found = {name: fit.values[name] for name in guesses}
+    neighbours = (found["crossing"] + side * found["spacing"] for side in (-1, 1))
+    return best([fit, *(rough_fit(model, image, found | {"crossing": x}, 6) for x in neighbours)])
+
+
+def _sharpest_slope(image: Image, fermi: float) -> float:
+    """The shear under which the rows' fine structure adds up best."""
+    covered = np.maximum(image.coverage.sum(axis=1, keepdims=True), 1e-9)
+    means = (image.values * image.coverage).sum(axis=1, keepdims=True) / covered
+    rows = (image.values - means) * image.coverage * np.hanning(image.x.size) ** 0.5
+    size = 2 * image.x.size
+    frequencies = np.fft.rfftfreq(size, image.x[1] - image.x[0])
+    slopes = np.linspace(-1.5, 1.5, 151) / max(fermi, 0.3)
+    phases = np.exp(2j * np.pi * slopes[:, None, None] * np.outer(image.y, frequencies))
+    power = np.abs((np.fft.rfft(rows, size) * phases).sum(axis=1)) ** 2
+    return float(slopes[np.argmax(power @ np.minimum(frequencies, 5))])

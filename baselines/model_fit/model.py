@@ -1,0 +1,65 @@
+"""What a physical model is: named parameters, and the intensity that they give."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..datafolder import Array
+
+Values = dict[str, float]
+Intensity = Callable[[Values, Array, Array], Array]
+"""The spectral function at a row of `x` and a column of `y`, before the instrument.
+
+A search passes arrays of shape (n, 1, 1) as values, so it must broadcast.
+"""
+
+NARROWEST = 0.002
+"""The least half width, as a share of the window, that a grid of ours can sample."""
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A Gaussian prior and bounds, in window units. The default prior says next to nothing."""
+
+    centre: float = 0.0
+    spread: float = 10.0
+    low: float = -math.inf
+    high: float = math.inf
+    option: str = ""
+    """Parameters of an option stay at their centres unless the data call for that option."""
+
+
+@dataclass(frozen=True)
+class Model:
+    intensity: Intensity
+    parameters: Mapping[str, Parameter]
+    """With "fermi" among them, the instrument cuts the spectrum with a Fermi function."""
+
+
+LOG_WIDTH = Parameter(math.log(0.03), 3, math.log(NARROWEST), 0)
+
+
+def option(name: str, count: int, spread: float) -> dict[str, Parameter]:
+    """An optional series of coefficients: name0, name1, …"""
+    return {f"{name}{index}": Parameter(0, spread, option=name) for index in range(count)}
+
+
+def series(values: Values, name: str, count: int) -> Array:
+    return np.array([values[f"{name}{index}"] for index in range(count)])
+
+
+def ripple(values: Values, name: str, count: int, y: Array) -> Array | float:
+    """A smooth free-form curve: overlapping bumps, with an option's coefficients as heights."""
+    heights = series(values, name, count)
+    if not heights.any():
+        return 0.0
+    distance = y[..., None] * (count - 1) - np.arange(count)
+    return np.asarray(np.exp(-0.5 * distance**2) @ heights)
+
+
+def lorentzian(offset: Array, half_width: Array | float) -> Array:
+    """Σ″ / (offset² + Σ″²)."""
+    width = np.maximum(half_width, NARROWEST)
+    return np.asarray(width / (offset * offset + width * width))

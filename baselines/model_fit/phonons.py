@@ -1,0 +1,121 @@
+"""Electron–phonon self-energies, and the search for the modes' energies."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..datafolder import Array
+from .band import Band
+from .fitting import Fit, best, descend, refine
+from .image import Image
+from .model import Model, Parameter, Values
+from .noise import measured_noise
+
+Complex = NDArray[np.complex128]
+_COMB = 32
+
+
+def debye(x: Complex) -> Complex:
+    """−Σ / (λΩ) at x = (ω + iη) / Ω, for a coupling that grows as ω² up to Ω."""
+    return np.asarray((x + x**3 * np.log(1 - x**-2) + np.log((1 + x) / (1 - x))) / 3)
+
+
+def einstein(x: Complex) -> Complex:
+    """The same for a single frequency."""
+    return np.asarray(np.log((1 + x) / (1 - x)) / 2)
+
+
+@dataclass(frozen=True)
+class Modes:
+    """Mode i lies at the energy `mode{i}`, with `strength{i}` = λ / |v|."""
+
+    shape: Callable[[Complex], Complex]
+    count: int
+    direction: float
+    """The sign of the band's velocity."""
+
+    def parameters(self, fermi: float) -> dict[str, Parameter]:
+        parameters = {
+            "log_eta": Parameter(math.log(0.005), 2, -8, -2, option="eta"),
+            "damping": Parameter(1, 1, 0, option="damping"),
+        }
+        for index in range(self.count):
+            parameters[f"mode{index}"] = Parameter(fermi / 2, fermi / 2, 0, 0.97 * fermi)
+            parameters[f"strength{index}"] = Parameter(0, 1, 0)
+        return parameters
+
+    def __call__(self, values: Values, y: Array) -> tuple[Array, Array]:
+        omega = y - values["fermi"] + 1j * math.exp(values["log_eta"])
+        total = np.zeros(y.shape, complex)
+        for index in range(self.count):
+            if strength := values[f"strength{index}"]:
+                energy = max(values["fermi"] - values[f"mode{index}"], 0.005)
+                total += strength * energy * self.shape(omega / energy)
+        return self.direction * total.real, values["damping"] * np.abs(total.imag)
+
+
+def fit_phonons(band: Band, straight: Fit, image: Image) -> tuple[Band, Fit]:
+    """Add the modes to a rough fit of a straight band, and refine on the full image."""
+    count, fermi = band.form.phonons, band.edge["fermi"].centre
+    slope = straight.values["slope"]
+    modes = Modes(debye, count, math.copysign(1, slope))
+
+    def spread_out(depth: float) -> Fit:
+        energies = fermi * (1 - depth * np.arange(1, count + 1) / count)
+        start = _as_values(energies, np.full(count, 0.5 * abs(slope) / count))
+        start |= {"slope": 0.7 * slope, band.form.broadening: 0.0}
+        return descend(straight.with_model(_model(band, modes), start), 15)
+
+    fit = best(map(spread_out, (0.25, 0.6)))
+    fit = refine(_relocate(band, modes, fit), image, rounds=1)
+    fit = _relocate(band, modes, replace(fit, noise=measured_noise(image, fit.picture)))
+    sharp = replace(modes, shape=einstein)
+    rival = fit.with_model(_model(band, sharp), {"log_eta": math.log(0.02)})
+    rival = descend(replace(rival, freedom={**fit.freedom, "eta": 1.0}), 4)
+    if rival.cost < fit.cost - 15:
+        modes, fit = sharp, _relocate(band, sharp, rival)
+    return replace(band, coupling=modes), refine(fit, image, rounds=2)
+
+
+def _model(band: Band, modes: Modes) -> Model:
+    return replace(band, coupling=modes).model(modes.parameters(band.edge["fermi"].centre))
+
+
+def _as_values(energies: Array, strengths: Array) -> Values:
+    values = {f"mode{index}": float(energy) for index, energy in enumerate(energies)}
+    return values | {f"strength{index}": float(size) for index, size in enumerate(strengths)}
+
+
+def _relocate(band: Band, modes: Modes, fit: Fit) -> Fit:
+    """Leave a local minimum: rank every placing of the modes on a comb, and fit the best one."""
+    comb = band.edge["fermi"].centre * np.linspace(0.04, 0.95, _COMB)
+    curvature, slope = _comb_equations(band, modes, fit, comb)
+    placings = np.array(list(combinations(range(_COMB), modes.count)))
+    pulls = slope[placings]
+    blocks = curvature[placings[:, :, None], placings[:, None, :]]
+    strengths = np.linalg.solve(blocks, pulls[..., None])[..., 0]
+    index = np.argmax(np.where(strengths.min(axis=1) > 0, (strengths * pulls).sum(axis=1), -1))
+    energies = comb[placings[index]]
+    present = np.sort([fit.values[f"mode{i}"] for i in range(modes.count)])
+    if np.abs(energies - present).max() < comb[1] - comb[0]:
+        return fit
+    moved = fit.with_model(fit.model, _as_values(energies, strengths[index]))
+    return best([fit, descend(moved, 10)])
+
+
+def _comb_equations(band: Band, modes: Modes, fit: Fit, comb: Array) -> tuple[Array, Array]:
+    """Normal equations for the strengths of modes on the comb, in place of the present modes."""
+    count = modes.count
+    teeth = {f"mode{count + index}": float(energy) for index, energy in enumerate(comb)}
+    wide = fit.with_model(_model(band, replace(modes, count=count + _COMB)), teeth)
+    others = [name for name in fit.spreads if not name.startswith(("mode", "strength"))]
+    curvature, slope = wide.linearised(others + [f"strength{i}" for i in range(count + _COMB)])
+    rest, new = slice(len(others)), slice(len(others) + count, None)
+    priors = np.diag([fit.spreads[name] ** -2 for name in others])
+    absorbed = np.linalg.solve(curvature[rest, rest] + priors, curvature[rest, new]).T
+    reduced = curvature[new, new] - absorbed @ curvature[rest, new] + np.eye(_COMB)
+    return reduced, slope[new] - absorbed @ slope[rest]
