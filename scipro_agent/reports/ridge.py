@@ -10,14 +10,14 @@ def ridge(columns: Array, values: Array) -> Array:
     from scipy.ndimage import gaussian_filter, gaussian_filter1d
 
     height, width = values.shape
-    smooth = gaussian_filter(np.nan_to_num(values), (height / 100, width / 60), mode="nearest")
+    smooth = gaussian_filter(np.nan_to_num(values), (height / 100, width / 40), mode="nearest")
     smooth -= smooth.min(axis=1, keepdims=True)
     smooth /= np.maximum(smooth.max(axis=1, keepdims=True), 1e-300)
     path = _brightest_path(smooth, reach=max(2, 2 * width // height))
     margin = height - 1
     # An odd reflection continues the slope, so smoothing does not bend the two ends.
     extended = np.pad(columns[path], margin, mode="reflect", reflect_type="odd")
-    return np.asarray(gaussian_filter1d(extended, height / 40)[margin : margin + height])
+    return np.asarray(gaussian_filter1d(extended, height / 30)[margin : margin + height])
 
 
 def _brightest_path(brightness: Array, reach: int) -> list[int]:

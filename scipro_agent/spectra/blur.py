@@ -9,7 +9,8 @@ import numpy as np
 from scipro_agent.spectra.arrays import Array, Field
 
 _REACH = 5
-_STEPS_PER_SIGMA = 3
+_STRIP_CELLS = 50_000
+"""Fine points computed at a time: few enough to stay in the processor's cache."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,12 +23,14 @@ class Smear:
 
     pixels: Array
     sigma: float
+    step: float
+    """The fine axis's greatest spacing."""
 
     @cached_property
     def fine(self) -> Array:
         overhang = _REACH * self.sigma
         low, high = self.pixels[0] - overhang, self.pixels[-1] + overhang
-        return np.linspace(low, high, math.ceil((high - low) / self.sigma * _STEPS_PER_SIGMA) + 1)
+        return np.linspace(low, high, math.ceil((high - low) / self.step) + 1)
 
     @cached_property
     def weights(self) -> Array:
@@ -42,5 +45,8 @@ class Smear:
 
 def blurred(field: Field, across: Smear, down: Smear) -> Array:
     """`field` convolved along both axes, at the centre of each pixel, by row and column."""
-    sharp = field(across.fine[None, :], down.fine[:, None])
-    return down.weights @ sharp @ across.weights.T
+    strips = np.array_split(
+        across.fine, math.ceil(across.fine.size * down.fine.size / _STRIP_CELLS)
+    )
+    by_row = [down.weights @ field(strip[None, :], down.fine[:, None]) for strip in strips]
+    return np.hstack(by_row) @ across.weights.T

@@ -14,6 +14,9 @@ from scipro_agent.suites.dice import Dice
 from scipro_agent.suites.scenes.scene import Scene
 from scipro_agent.suites.table import Table
 
+# A finer grid moves no pixel by more than about a thousandth of the maximum.
+_STEPS_PER_SIGMA = 2
+
 
 @dataclass(frozen=True, eq=False)
 class View:
@@ -29,8 +32,12 @@ class View:
 
     def smears(self, sigma: dict[str, float], factor: float = 1) -> tuple[Smear, Smear]:
         """Convolutions across and down, given a σ for "momentum" and one for "energy"."""
-        down = sigma["momentum" if self.scene.window.is_map else "energy"]
-        return Smear(self.columns, factor * sigma["momentum"]), Smear(self.omega, factor * down)
+        across = sigma["momentum"]
+        down = across if self.scene.window.is_map else sigma["energy"]
+        return (
+            Smear(self.columns, factor * across, across / _STEPS_PER_SIGMA),
+            Smear(self.omega, factor * down, down / _STEPS_PER_SIGMA),
+        )
 
     def photoemission(self, across: Smear, down: Smear) -> Array:
         """The occupied part of the spectrum, blurred and scaled to a maximum of 1."""

@@ -110,6 +110,5 @@ def _no_match(pattern: str, offered: dict[str, list[float]]) -> str:
     if (name := pattern.rpartition("_n")[0]) in offered:
         ids = ", ".join(question_id(name, level) for level in offered[name])
         return f"{problem} The ids of {name} are {ids}; --noise draws other levels."
-    return f"{problem} Give an id such as B1_n10, a pattern such as 'B*', or a type: " + (
-        f"{', '.join(offered)}."
-    )
+    types = ", ".join(offered)
+    return f"{problem} Give an id such as B1_n10, a pattern such as 'B*', or a type: {types}."

@@ -1,6 +1,6 @@
 """Domain E: Fermi-surface maps of one Brillouin zone."""
 
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -38,11 +38,13 @@ def _cuprate_form(dice: Dice) -> Field:
 
 def _fermi_surfaces(dice: Dice, doped_bands: list[tuple[Field, float]]) -> Scene:
     damping = dice("damping")
+    # Put off until needed: an example that is drawn again never has its spectrum taken.
+    potential = cache(chemical_potential)
 
     def spectrum(kx: Array, ky: Array) -> Array:
         total = np.zeros(np.broadcast_shapes(kx.shape, ky.shape))
         for band, doping in doped_bands:
-            total += spectral_function(chemical_potential(band, doping), band(kx, ky), damping)
+            total += spectral_function(potential(band, doping), band(kx, ky), damping)
         return total
 
     dopings = sorted(doping for _, doping in doped_bands)

@@ -1,6 +1,5 @@
 """One dataset's physics, before any grid, blur or noise."""
 
-import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
@@ -85,4 +84,5 @@ def usual_half_width(dice: Dice, window: Window) -> Callable[[Array], Array]:
 def _axis(low: float, high: float, count: int) -> Array:
     """Evenly spaced, to four decimals or as many more as keep a step's first two digits."""
     step = (high - low) / (count - 1)
-    return np.linspace(low, high, count).round(max(4, 1 - math.floor(math.log10(step * 1.001))))
+    decimals = next(places for places in range(4, 16) if step * 10**places >= 10)
+    return np.linspace(low, high, count).round(decimals)
