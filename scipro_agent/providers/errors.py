@@ -1,7 +1,11 @@
 """A provider's failures, sorted by what to do about them. No message holds a key."""
 
+from typing import Literal
+
 from scipro_agent.errors import InfrastructureError
 from scipro_agent.providers.protocol import Usage
+
+Cause = Literal["key", "quota", "model", "url", "setting", "overflow", "rate", "server", "request"]
 
 
 class ProviderError(InfrastructureError):
@@ -9,6 +13,9 @@ class ProviderError(InfrastructureError):
 
     `billed` says whether the provider may have charged for it, and `usage` how much, if known.
     """
+
+    cause: Cause | None = None
+    """What the server objected to, if it said."""
 
     def __init__(self, message: str, *, billed: bool = False, usage: Usage | None = None) -> None:
         super().__init__(message)
@@ -24,6 +31,10 @@ class Transient(ProviderError):
 
 class RateLimited(Transient):
     """Worth another try, and with fewer requests at once."""
+
+
+class Unreachable(Transient):
+    """No connection could be made, or the server stayed silent."""
 
 
 class ContextOverflow(ProviderError):

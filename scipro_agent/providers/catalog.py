@@ -1,0 +1,128 @@
+"""From the names on the command line to providers. An SDK loads only when one is connected."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from scipro_agent.errors import UsageError
+from scipro_agent.providers.chat import Chat
+from scipro_agent.providers.messages import Messages
+from scipro_agent.providers.protocol import Model, Provider
+from scipro_agent.providers.responses import Responses
+from scipro_agent.providers.services import SERVICES, prefix_of, public_url, service_of, url_of
+from scipro_agent.providers.thinking import thinking_fields
+
+if TYPE_CHECKING:
+    from scipro_agent.providers.base import StreamingProvider
+
+__all__ = ["check", "connect", "key_variables", "name_models", "public_url"]
+
+EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
+
+_PROVIDERS: dict[str, type["StreamingProvider"]] = {
+    "responses": Responses,
+    "messages": Messages,
+    "chat": Chat,
+}
+_RESERVED_FIELDS = {
+    "name the model with --model": ("model", "models"),
+    "use --max-tokens": ("max_tokens", "max_output_tokens"),
+    "the harness writes the conversation": (
+        *("messages", "input", "prompt", "previous_response_id", "conversation"),
+    ),
+    "the harness supplies the one tool": ("tools", "tool_choice", "functions", "function_call"),
+    "the harness reads one streamed reply": ("stream", "background", "n"),
+    "it lets the server drop part of the prompt": (
+        *("truncation", "context_management", "truncate_prompt_tokens", "transforms"),
+    ),
+    "keys come from the environment, and --extra is stored": (
+        *("api_key", "authorization", "headers", "extra_headers"),
+    ),
+}
+
+
+def name_models(
+    specs: Sequence[str],
+    *,
+    base_url: str | None = None,
+    effort: str | None = None,
+    max_tokens: int | None = None,
+    extra: Mapping[str, Any] | None = None,
+) -> list[Model]:
+    """The distinct models named, with their settings checked. It needs no key and no network."""
+    specs = list(dict.fromkeys(specs))
+    prefixes = {_prefix(spec) for spec in specs}
+    if effort is not None and effort not in EFFORTS:
+        raise UsageError(f"--effort takes one of {', '.join(EFFORTS)}, not {effort!r}.")
+    if max_tokens is not None and max_tokens < 1:
+        raise UsageError(f"--max-tokens takes a positive number, not {max_tokens}.")
+    fields = _checked_extra({} if extra is None else extra)
+    served = None if base_url is None else _served_at_base_url(prefixes)
+    models = [
+        Model(spec, base_url if _prefix(spec) == served else None, effort, max_tokens, fields)
+        for spec in specs
+    ]
+    for model in models:
+        url_of(model)
+        if prefix_of(model) == "anthropic":
+            thinking_fields(model)
+    return models
+
+
+def key_variables() -> dict[str, str]:
+    """The environment variable that holds the key, for each prefix."""
+    return {prefix: service.key_variable for prefix, service in SERVICES.items()}
+
+
+def connect(model: Model) -> Provider:
+    """Raises a UsageError if the key is missing. It sends nothing."""
+    from scipro_agent.providers.transport import Transport
+
+    return _PROVIDERS[service_of(model).api](model, Transport(model))
+
+
+def check(model: Model) -> None:
+    """Raise a UsageError for whatever can be found wrong without paying for a request."""
+    from scipro_agent.providers.preflight import preflight
+
+    preflight(model)
+
+
+def _prefix(spec: str) -> str:
+    prefix, _, name = spec.partition("/")
+    if prefix not in SERVICES:
+        raise UsageError(
+            f"Unknown model {spec!r}. Name one as {', '.join(f'{p}/NAME' for p in SERVICES)}, "
+            "baseline/classic, baseline/model-fit, baseline/guess or script/PATH.py."
+        )
+    if not name or name != name.strip() or not name.isprintable():
+        raise UsageError(f"{spec!r} names no model. Write it as {prefix}/NAME.")
+    return prefix
+
+
+def _served_at_base_url(prefixes: set[str]) -> str:
+    if "compatible" in prefixes:
+        return "compatible"
+    if not prefixes:
+        raise UsageError("--base-url needs a model to go with it, such as --model compatible/NAME.")
+    if len(prefixes) > 1:
+        raise UsageError(
+            f"--base-url could mean {' or '.join(sorted(prefixes))}, and a key goes to its own "
+            "provider only. Run them one at a time, into the same --out."
+        )
+    return next(iter(prefixes))
+
+
+def _checked_extra(extra: object) -> dict[str, Any]:
+    wanted = """--extra takes a JSON object, such as '{"temperature": 0}'"""
+    if not isinstance(extra, Mapping):
+        raise UsageError(f"{wanted}.")
+    try:
+        fields: dict[str, Any] = json.loads(json.dumps(dict(extra), allow_nan=False))
+    except (TypeError, ValueError):
+        raise UsageError(f"{wanted}, with finite numbers.") from None
+    for reason, names in _RESERVED_FIELDS.items():
+        for name in fields:
+            if name.lower() in names:
+                raise UsageError(f"--extra cannot set {name!r}: {reason}.")
+    return fields

@@ -1,0 +1,122 @@
+"""Chat Completions, as the many servers that copy it speak it."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from scipro_agent.providers import tool
+from scipro_agent.providers.base import ENDED_EARLY, StreamingProvider, count
+from scipro_agent.providers.chat_stream import assemble_completion
+from scipro_agent.providers.failures import Complaint
+from scipro_agent.providers.images import data_url
+from scipro_agent.providers.protocol import Conversation, Exchange, Json, Reply, Stop, Usage
+
+_STOPS: dict[str, Stop] = {
+    "length": "token_limit",
+    "max_tokens": "token_limit",
+    "model_length": "context_full",
+    "content_filter": "refusal",
+}
+_FAILURES = ("error", "abort", "aborted", "insufficient_system_resource")
+_THINKING_START = re.compile(r"\s*<(?:think|thinking|thought)>")
+_THINKING_END = re.compile(r"</(?:think|thinking|thought)>")
+
+
+class Chat(StreamingProvider):
+    path = "/chat/completions"
+
+    def write(self, conversation: Conversation) -> Json:
+        messages: list[Json] = [{"role": "user", "content": conversation.prompt}]
+        for exchange in conversation.exchanges:
+            messages += _replayed(exchange)
+        request: Json = {"messages": messages, "stream_options": {"include_usage": True}}
+        if description := conversation.tool_description:
+            # Gemini has refused `additionalProperties`, and only strict mode needs it.
+            schema = {k: v for k, v in tool.PARAMETERS.items() if k != "additionalProperties"}
+            function = {"name": tool.NAME, "description": description, "parameters": schema}
+            request["tools"] = [{"type": "function", "function": function}]
+        if self.model.effort:
+            request["reasoning_effort"] = self.model.effort
+        if self.model.max_tokens:
+            request["max_tokens"] = self.model.max_tokens
+        return request
+
+    def assemble(self, events: Iterator[Json]) -> Json:
+        return assemble_completion(events)
+
+    def usage(self, counts: Json) -> Usage:
+        prompt, completion = count(counts, "prompt_tokens"), count(counts, "completion_tokens")
+        cached = count(counts, "prompt_tokens_details", "cached_tokens")
+        cached = cached or count(counts, "prompt_cache_hit_tokens")
+        written = count(counts, "prompt_tokens_details", "cache_write_tokens")
+        # Some gateways count the cache apart from the prompt, and Gemini thinking apart from
+        # the completion.
+        if cached + written > prompt:
+            prompt += cached + written
+        output = max(completion, count(counts, "total_tokens") - prompt)
+        reasoning = count(counts, "completion_tokens_details", "reasoning_tokens")
+        return Usage(prompt, output, cached, written, reasoning or output - completion)
+
+    def read(self, raw: Json, usage: Usage | None) -> Reply:
+        if not raw.get("choices"):
+            raise Complaint(raw.get("error") or raw)
+        choice = raw["choices"][0]
+        reason = str(choice.get("finish_reason") or "stop")
+        if reason in _FAILURES or choice.get("error"):
+            raise Complaint(choice.get("error") or f"{ENDED_EARLY} ({reason})")
+        message = choice["message"]
+        stop = _STOPS.get(reason.partition(":")[0], "finished")
+        detail = "" if reason in ("stop", "tool_calls") else reason
+        if message.get("refusal"):
+            stop, detail = "refusal", str(message["refusal"])
+        requested = message.get("tool_calls") or []
+        tool.ensure_ids(requested, "id")
+        calls = tuple(
+            tool.read_call(c["id"], c["function"].get("name"), c["function"].get("arguments"))
+            for c in (requested if stop == "finished" else ())
+        )
+        inline, text = _split_thinking(_plain(message.get("content")))
+        reasoning = _plain(message.get("reasoning_content") or message.get("reasoning")) or inline
+        return Reply(text, reasoning, calls, "tool_calls" if calls else stop, usage, raw, detail)
+
+
+def _plain(content: Any) -> str:
+    if isinstance(content, list):
+        return "".join(part["text"] for part in content if part.get("type") == "text")
+    return content if isinstance(content, str) else ""
+
+
+def _split_thinking(content: str) -> tuple[str, str]:
+    """Reasoning that a server left in the content, and the rest. A template may have opened it."""
+    start = _THINKING_START.match(content)
+    thinking, *rest = _THINKING_END.split(content[start.end() if start else 0 :], maxsplit=1)
+    return (thinking.strip(), "".join(rest).lstrip()) if start or rest else ("", content)
+
+
+def _replayed(exchange: Exchange) -> list[Json]:
+    """The model's turn with its vendor's fields, which hold reasoning and signatures."""
+    message = exchange.reply.raw["choices"][0]["message"]
+    turn = {name: value for name, value in message.items() if value not in (None, [])}
+    if "tool_calls" in turn:
+        turn["tool_calls"] = list(map(_replayed_call, turn["tool_calls"]))
+    messages = [{"role": "assistant", "content": ""} | turn]
+    plots: list[Json] = []
+    for result in exchange.results:
+        text = tool.result_text(result)
+        messages.append({"role": "tool", "tool_call_id": result.call_id, "content": text})
+        plots += ({"type": "image_url", "image_url": {"url": data_url(i)}} for i in result.images)
+    if plots:
+        # A tool message holds only text.
+        caption = {"type": "text", "text": "The plots that your code drew:"}
+        messages.append({"role": "user", "content": [caption, *plots]})
+    return messages
+
+
+def _replayed_call(call: Json) -> Json:
+    function = call["function"]
+    mended = {
+        "name": function.get("name") or "unnamed",
+        "arguments": tool.as_json(function.get("arguments")),
+    }
+    kept = {name: value for name, value in call.items() if name != "index"}
+    return kept | {"type": "function", "function": function | mended}

@@ -1,0 +1,70 @@
+"""The one tool, `python(code)`, and making sense of a model's calls to it."""
+
+import json
+import uuid
+from collections.abc import Iterable
+from typing import Any
+
+from scipro_agent.providers.protocol import Json, ToolCall, ToolResult
+
+NAME = "python"
+PARAMETERS = {
+    "type": "object",
+    "properties": {"code": {"type": "string", "description": "The Python code to run."}},
+    "required": ["code"],
+    "additionalProperties": False,
+}
+_UNPARSED = "invalid_json"
+
+
+def as_object(arguments: Any) -> Json:
+    """A call's arguments in a form that can go back in the history, whatever the model wrote.
+
+    Servers parse old calls again, so a broken one would fail every later request.
+    """
+    if isinstance(arguments, dict):
+        return arguments
+    try:
+        # Small models put bare line breaks in strings, and what they mean is plain.
+        parsed = json.loads(arguments or "{}", strict=False)
+    except (ValueError, TypeError, RecursionError):
+        parsed = None
+    return parsed if isinstance(parsed, dict) else {_UNPARSED: str(arguments)}
+
+
+def as_json(arguments: Any) -> str:
+    """The same as text. Sound arguments stay as they were written, which keeps a cache warm."""
+    try:
+        if isinstance(json.loads(arguments), dict):
+            return str(arguments)
+    except (ValueError, TypeError, RecursionError):
+        pass
+    return json.dumps(as_object(arguments))
+
+
+def read_call(call_id: str, name: Any, arguments: Any) -> ToolCall:
+    fields = as_object(arguments)
+    code = fields.get("code")
+    if name != NAME:
+        fault = f"There is no tool named {name!r}. The only tool is `{NAME}`."
+    elif _UNPARSED in fields:
+        fault = 'The arguments were not a valid JSON object. Send {"code": "..."}.'
+    elif not isinstance(code, str):
+        fault = 'The argument `code` must be given, as a string. Send {"code": "..."}.'
+    else:
+        return ToolCall(call_id, code)
+    return ToolCall(call_id, str(fields.get(_UNPARSED) or json.dumps(fields)), fault)
+
+
+def ensure_ids(calls: Iterable[Json], field: str) -> None:
+    """Give an id to each call whose own is missing or taken, so that its result can name it."""
+    seen = set()
+    for call in calls:
+        if not call.get(field) or call[field] in seen:
+            call[field] = f"call_{uuid.uuid4().hex[:24]}"
+        seen.add(call[field])
+
+
+def result_text(result: ToolResult) -> str:
+    """Never blank, which some servers refuse."""
+    return result.text if result.text.strip() else "(no output)"
