@@ -72,6 +72,8 @@ class Question:
     label: Label
     kind: Kind | None = field(default=None, compare=False)
     """What it was posed from, which an export writes out. A store does not keep it."""
+    has_fixed_statement: bool = field(default=False, compare=False)
+    """The statement was written elsewhere, and does not follow from the kind."""
 
 
 def nan_to_null(answer: Answer) -> float | list[float | None] | None:

@@ -41,7 +41,9 @@ def pose(
         unit=kind.unit,
         verbatim_prompt=verbatim_prompt,
     )
-    return Question(problem, truth_of(kind, truth), label, kind)
+    return Question(
+        problem, truth_of(kind, truth), label, kind, has_fixed_statement=bool(statement)
+    )
 
 
 def truth_of(kind: Kind, answer: Answer) -> Truth:
@@ -79,8 +81,8 @@ def _axes(tables: Mapping[str, Table]) -> list[str]:
     """The axes under the names that the data carry, said once if all datasets agree."""
     described = {f"Dataset {name}": _describe(table) for name, table in tables.items()}
     if len(described) > 1 and len(distinct := set(described.values())) == 1:
-        described = {"Each dataset": distinct.pop()}
-    sentences = [f"{name} is {description}." for name, description in described.items()]
+        described = {"each dataset": distinct.pop()}
+    sentences = [f"In {name}, {description}." for name, description in described.items()]
     if any(np.isnan(table.values).any() for table in tables.values()):
         sentences.append("A missing value is written nan.")
     return sentences
@@ -88,9 +90,9 @@ def _axes(tables: Mapping[str, Table]) -> list[str]:
 
 def _describe(table: Table) -> str:
     if table.columns is None:
-        return f'a curve of "{table.column_label}" against "{table.row_label}", which ascends'
+        return f'the rows give "{table.column_label}" against "{table.row_label}", which ascends'
     return (
-        f'a table in which "{table.row_label}" ascends from the first row to the last, '
+        f'"{table.row_label}" ascends from the first row to the last, '
         f'and "{table.column_label}" from the first column to the last'
     )
 

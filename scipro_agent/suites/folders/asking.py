@@ -1,0 +1,83 @@
+"""What a question.toml asks for: a built-in type with its overrides, or the user's own quantity."""
+
+from dataclasses import dataclass, replace
+
+from scipro_agent.suites.catalog import kinds
+from scipro_agent.suites.folders.files import Unreadable, quoted
+from scipro_agent.suites.folders.spec import Settings, Spec, did_you_mean
+from scipro_agent.suites.folders.units import parse_unit
+from scipro_agent.suites.kind import Kind
+
+WORDING = ("quantity", "subject", "conventions", "fermi_level")
+_OWN_KEYS = ("quantity", "unit", "gamma", "form")
+
+
+@dataclass(frozen=True)
+class Ask:
+    kind: Kind
+    answer_factor: float | None
+    """From the answers' stated unit to the kind's. None where question.toml states no unit."""
+    has_own_gamma: bool
+
+
+def built_in(name: str | None) -> Kind | None:
+    """The type as it applies to any data: where E_F lies is known only of our own simulations."""
+    by_lower_case = {known.lower(): kind for known, kind in kinds().items()}
+    kind = by_lower_case.get((name or "").lower())
+    return kind and replace(kind, fermi_level="")
+
+
+def ask_of(spec: Spec) -> Ask | None:
+    """None if it rests on a key whose fault has been reported."""
+    settings = spec.settings
+    if spec.wrong_keys & {"type", *_OWN_KEYS}:
+        return None
+    kind, factor = _typed(settings) if settings.type else (_own(settings), 1.0)
+    wording = {key: text for key in WORDING if (text := getattr(settings, key)) is not None}
+    kind = replace(kind, **wording)
+    if settings.gamma:
+        gamma = rescaled(settings.gamma, factor or 1)
+        kind = replace(kind, gamma=gamma, authors_gamma=gamma, relative_gamma=False)
+    if settings.authors_gamma:
+        kind = replace(kind, authors_gamma=rescaled(settings.authors_gamma, factor or 1))
+    return Ask(kind, factor, settings.gamma is not None)
+
+
+def rescaled(value: float, factor: float) -> float:
+    """Without the product's rounding error: 31601 meV is exactly the 31.601 that one would type."""
+    return value if factor == 1 else float(f"{value * factor:.14g}")
+
+
+def _own(settings: Settings) -> Kind:
+    quantity, unit, gamma, form = (getattr(settings, key) for key in _OWN_KEYS)
+    if not quantity or None in (unit, gamma, form):
+        missing = [key for key in _OWN_KEYS if getattr(settings, key) is None] or ["quantity"]
+        raise Unreadable(
+            f"it lacks {', '.join(missing)}. Give quantity, unit, gamma and form, "
+            'or a built-in type such as type = "A1".'
+        )
+    return Kind("", quantity, unit, form, gamma, gamma)
+
+
+def _typed(settings: Settings) -> tuple[Kind, float | None]:
+    if (kind := built_in(settings.type)) is None:
+        hint = did_you_mean(settings.type or "", kinds())
+        raise Unreadable(
+            f"there is no type {quoted(settings.type)}.{hint} `scipro-agent questions list` shows "
+            "them all; for another quantity, give quantity, unit, gamma and form instead."
+        )
+    if settings.form not in (None, kind.form):
+        raise Unreadable(f'the form of {kind.name} is "{kind.form}". Remove form, or remove type.')
+    if settings.authors_gamma and not settings.gamma:
+        raise Unreadable("authors_gamma needs gamma beside it.")
+    if settings.unit is None or settings.unit == kind.unit:
+        return kind, None if settings.unit is None else 1.0
+    stated, ours = parse_unit(settings.unit), parse_unit(kind.unit)
+    if stated and ours and stated.dimension == ours.dimension:
+        return kind, stated.factor
+    if not settings.gamma:
+        raise Unreadable(
+            f"{kind.name} is scored in {kind.unit or 'plain numbers'}, to which "
+            f"{quoted(settings.unit)} does not convert. Give gamma in your unit too."
+        )
+    return replace(kind, unit=settings.unit), 1.0

@@ -1,0 +1,81 @@
+"""Whether an answer could belong to its table."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from scipro_agent.scoring.lorentzian import Answer
+from scipro_agent.suites.folders.units import bracketed, parse_unit
+from scipro_agent.suites.kind import Kind
+from scipro_agent.suites.table import Table
+
+_A_DISTANCE = re.compile(r"width|[fh]whm|gap|split|spacing|separation|period|difference", re.I)
+
+
+class Scope(NamedTuple):
+    """The answers that a table could show: places on an axis, or sizes whatever their sign."""
+
+    label: str
+    low: float
+    high: float
+    is_size: bool = False
+
+    def holds(self, answer: Answer) -> np.ndarray:
+        values = np.ravel(answer)[~np.isnan(np.ravel(answer))]
+        values = np.abs(values) if self.is_size else values
+        holds: np.ndarray = (values >= self.low) & (values <= self.high)
+        return holds
+
+
+def scope_of(kind: Kind, table: Table) -> Scope | None:
+    axes = [Scope(table.row_label, float(table.rows.min()), float(table.rows.max()))]
+    if table.columns is not None:
+        axes.append(
+            Scope(table.column_label, float(table.columns.min()), float(table.columns.max()))
+        )
+    if not kind.name:
+        return _own_scope(kind, axes)
+    if table.columns is None or not (unit := parse_unit(kind.unit)):
+        return None
+    energy, momentum = axes
+    axis = energy if unit.dimension == (1, 0) else momentum
+    span = axis.high - axis.low
+    if kind.drawn_as == "slope":
+        diagonal = (energy.high - energy.low) / span
+        return Scope("", diagonal / 10, diagonal * 100, is_size=True)
+    if kind.drawn_as in ("gap", "width"):
+        return Scope(axis.label, span / 1000, span, is_size=True)
+    return axis
+
+
+def _own_scope(kind: Kind, axes: list[Scope]) -> Scope | None:
+    """The one axis that has the answer's unit."""
+    in_unit = [axis for axis in axes if _same_unit(bracketed(axis.label), kind.unit)]
+    return in_unit[0] if len(in_unit) == 1 and not _A_DISTANCE.search(kind.quantity) else None
+
+
+def _same_unit(first: str | None, second: str) -> bool:
+    return bool(first) and (parse_unit(first or "") or first) == (parse_unit(second) or second)
+
+
+def fits(kind: Kind, table: Table, answer: Answer) -> bool:
+    """Whether most of the answer lies where the table could show it."""
+    scope = scope_of(kind, table)
+    return scope is not None and bool(scope.holds(answer).mean() > 0.5)
+
+
+def outside_its_axis(kind: Kind, table: Table, answer: Answer) -> str | None:
+    """A warning, if any of the answer does not."""
+    if (scope := scope_of(kind, table)) is None or (inside := scope.holds(answer)).all():
+        return None
+    what = (
+        "the answer lies" if len(inside) == 1 else f"{(~inside).sum()} of the answer's numbers lie"
+    )
+    if scope.is_size:
+        return (
+            f"{what} outside the sizes that its axes can show, {scope.low:.3g} to {scope.high:.3g}"
+        )
+    return (
+        f'{what} outside the axis "{scope.label}", which runs from {scope.low:g} to {scope.high:g}'
+    )

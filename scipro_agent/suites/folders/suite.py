@@ -1,0 +1,177 @@
+"""Finding the questions in a folder, and reading those that are selected."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Protocol
+
+from scipro_agent.errors import UsageError
+from scipro_agent.suites.folders import files
+from scipro_agent.suites.folders.authors import PROMPT_NAME, AuthorsPrompt
+from scipro_agent.suites.folders.files import Unreadable, blaming
+from scipro_agent.suites.folders.findings import Findings
+from scipro_agent.suites.folders.folder import QuestionFolder, find_spec
+from scipro_agent.suites.question import Question
+from scipro_agent.suites.selection import Selection
+
+_AUTHORS_DEPTH = 3
+"""How far below the suite their files are looked for: a checkout, a size, a type."""
+
+
+class Source(Protocol):
+    """A question on disk, which costs little until it is read."""
+
+    @property
+    def id(self) -> str: ...
+
+    @property
+    def resolution(self) -> str | None: ...
+
+    def is_selected(self, selection: Selection) -> bool: ...
+
+    def data_files(self) -> list[Path]: ...
+
+    def read(self, suite_label: str, found: Findings) -> Question | None:
+        """The question, or None with the reasons in `found.faults`."""
+        ...
+
+
+@dataclass(frozen=True)
+class _Broken:
+    """What looks like a question but cannot be one. To skip it would change a mean in silence."""
+
+    id: str
+    fault: str
+    resolution = None
+
+    def is_selected(self, selection: Selection) -> bool:
+        return selection.names(self.id, "")
+
+    def data_files(self) -> list[Path]:
+        return []
+
+    def read(self, suite_label: str, found: Findings) -> None:
+        found.faults.append(self.fault)
+
+
+def read_suite(selection: Selection) -> Iterator[Question]:
+    """The selected questions of a folder, read one at a time.
+
+    A bad selection is refused at the call, and a malformed question when its turn comes.
+    """
+    return (_read(source, selection) for source in selected_sources(selection))
+
+
+def _read(source: Source, selection: Selection) -> Question:
+    found = Findings()
+    if question := source.read(str(selection.suite_label), found):
+        return question
+    raise UsageError(
+        f"{found.faults[0]}\n`scipro-agent questions check {selection.suite}` lists every fault."
+    )
+
+
+def selected_sources(selection: Selection) -> list[Source]:
+    suite = Path(selection.suite or "").expanduser()
+    if not selection.suite or not os.path.isdir(suite):  # noqa: PTH112 (it never raises)
+        raise UsageError(f"{selection.suite!r} is not a folder. A suite is paper, lab or a folder.")
+    with blaming(suite):
+        sources = _sources(suite)
+    _refuse_drawing_flags(selection, sources)
+    if selected := [source for source in sources if source.is_selected(selection)]:
+        return selected
+    ids = ", ".join(source.id for source in sources[:5]) + ", …" * (len(sources) > 5)
+    raise UsageError(
+        f"No question in {suite} matches the selection. --questions takes types and ids ({ids}), "
+        "and --noise the levels that the questions state."
+    )
+
+
+def _refuse_drawing_flags(selection: Selection, sources: list[Source]) -> None:
+    columns = sorted({source.resolution for source in sources if source.resolution}, key=int)
+    flags = {
+        "--seed": selection.seeds,
+        "--intensity": selection.intensity is not None,
+        "--resolution": selection.resolution is not None and not columns,
+    }
+    if given := [flag for flag, is_given in flags.items() if is_given]:
+        raise UsageError(f"{given[0]} draws a built-in suite. A folder is fixed, so leave it out.")
+    if selection.resolution not in (None, *columns):
+        raise UsageError(
+            f"In the authors' files, --resolution picks a number of columns: {', '.join(columns)}. "
+            "For one size, give its folder as --suite."
+        )
+
+
+def _sources(suite: Path) -> list[Source]:
+    if path := find_spec(suite):
+        return [QuestionFolder(path, suite)]
+    specs, others, sources = [], [], list[Source]()
+    for folder in _within_limit(_subfolders(suite)):
+        if not os.access(folder, os.R_OK | os.X_OK):
+            sources.append(_Broken(folder.name, f"{folder}: Permission denied."))
+        elif path := find_spec(folder):
+            specs.append(path)
+        else:
+            others.append(folder)
+    if not specs:
+        sources += _authors_prompts(suite)
+    sources += [QuestionFolder(path, suite) for path in specs]
+    sources += _forgotten(others, sources)
+    if not sources:
+        raise Unreadable(
+            "it holds no questions. A suite is a folder of folders, each with a question.toml, "
+            "or a tree of the authors' _Q.txt files."
+        )
+    return sorted(sources, key=lambda source: source.id)
+
+
+def _subfolders(folder: Path) -> Iterator[Path]:
+    """All but the hidden ones and those set aside with an underscore, such as __MACOSX."""
+    with os.scandir(folder) as entries:
+        yield from (
+            Path(e.path) for e in entries if e.is_dir() and not e.name.startswith((".", "_"))
+        )
+
+
+def _within_limit(paths: Iterator[Path]) -> list[Path]:
+    first = list(islice(paths, files.MAX_QUESTIONS + 1))
+    if len(first) > files.MAX_QUESTIONS:
+        raise Unreadable(f"it is past the limit of {files.MAX_QUESTIONS:,} questions. Split it.")
+    return sorted(first)
+
+
+def _authors_prompts(suite: Path) -> list[Source]:
+    prompts: dict[str, Path] = {}
+    sources: list[Source] = []
+    for path in _within_limit(_prompt_files(suite, _AUTHORS_DEPTH)):
+        if not (name := PROMPT_NAME.fullmatch(path.name)):
+            fault = f"{path}: its name is not of the form TYPE_rCOLUMNS_nNOISE_Q.txt."
+            sources.append(_Broken(path.name.removesuffix("_Q.txt"), fault))
+        elif (first := prompts.setdefault(name["id"], path)) != path:
+            raise Unreadable(f"it holds both {first} and {path}. Give the folder of one of them.")
+        else:
+            sources.append(AuthorsPrompt(path, name, suite))
+    return sources
+
+
+def _prompt_files(folder: Path, depth: int) -> Iterator[Path]:
+    yield from folder.glob("[!.]*_Q.txt")
+    for subfolder in _subfolders(folder) if depth and os.access(folder, os.R_OK) else ():
+        yield from _prompt_files(subfolder, depth - 1)
+
+
+def _forgotten(folders: list[Path], sources: list[Source]) -> list[Source]:
+    """Folders with tables that no question uses, and no question.toml."""
+    if not folders or any(source.resolution for source in sources):
+        return []
+    used = {os.path.realpath(path.parent) for source in sources for path in source.data_files()}
+    remedy = "Add one, or begin the folder's name with _ to set it aside."
+    return [
+        _Broken(folder.name, f"{folder}: it holds data but no question.toml. {remedy}")
+        for folder in folders
+        if os.path.realpath(folder) not in used
+        and any(path.suffix.lower() in (".csv", ".tsv", ".toml") for path in folder.iterdir())
+    ]

@@ -1,0 +1,115 @@
+"""The names of the axes, from the lines above the numbers."""
+
+import re
+from collections.abc import Sequence
+
+from scipro_agent.suites.folders.tables.cells import is_missing, is_number
+from scipro_agent.suites.folders.tables.sheet import Line
+from scipro_agent.suites.folders.units import bracketed, is_axis_unit, role_of
+
+_LONGEST = 120
+_OUTSIDE_BRACKETS = r"(?![^(\[]*[)\]])"
+_CORNER_SPLITS = [r" \\ ", r" / ", r"\\", r"(?<!\b1)/", r" vs\.? ", r" [x×] ", r" ?[|;] ?"]
+_NAME_SPLITS = [r"\t", ";", ",", r" {2,}", r"(?<=[)\]]) ", r" (?![(\[])"]
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|(?:[fpnuµμmckMG]?(?:eV|Ω|[Oo]hms?|Hz|[KVAWTsmg]|Pa|bar|Oe|emu|°C|%)"
+    r"(?:\^?[-⁻]?[\d¹²³])?[ ·*./-]?)+|1/\w+|(?i:counts?|cts|cps|a\.? ?u\.?|arb\.?(?: ?u\w*\.?)?)"
+)
+
+
+def tidy_label(text: str) -> str:
+    """One short line, without the marks of a comment."""
+    shown = "".join(char if char.isprintable() else " " for char in text[: 4 * _LONGEST])
+    label = " ".join(shown.replace('"', " ").split()).lstrip("#%! ").rstrip(": ")
+    return "" if re.fullmatch(r"Unnamed: \d+|nan|NaN", label) else label[:_LONGEST].strip()
+
+
+def split_corner(corner: str) -> tuple[str, str]:
+    """The names of the rows and of the columns. A lone name is that of the rows."""
+    corner = tidy_label(corner)
+    for separator in _CORNER_SPLITS:
+        names = _attach_units(re.split(separator + _OUTSIDE_BRACKETS, corner))
+        if len(names) == 2 and all(names):
+            rows, columns = (re.sub(r" / (.+)", r" (\1)", name) for name in names)
+            return rows, columns
+    return corner.replace(" / ", "/"), ""
+
+
+def _attach_units(parts: Sequence[str]) -> list[str]:
+    """ "E / meV" is one name with its unit."""
+    names: list[str] = []
+    for part in map(str.strip, parts):
+        if names and is_axis_unit(part) and not (is_axis_unit(names[-1]) or bracketed(names[-1])):
+            names[-1] += f" ({part})"
+        else:
+            names.append(part)
+    return names
+
+
+def table_labels(
+    corner: str, above: Sequence[Line], below: Sequence[Line], width: int
+) -> tuple[str, str]:
+    """The names of a table's axes, from its corner and the text above and below the column axis."""
+    rows, columns = split_corner(corner)
+    for line in below:
+        first, second = split_corner(line.cells[0])
+        if _is_unit(first):  # Origin's row of units
+            rows, columns = _with_unit(rows, first), _with_unit(columns, second)
+        elif first and not columns:  # a pivot table names each axis on a line of its own
+            rows, columns = first, second or rows
+    if above and not columns and (heading := _spanning_heading(above[-1])):
+        columns = heading
+    if not rows and (names := column_names(above, width, split_anew=False)):
+        rows = names[0]
+    if not rows and not columns:  # numpy.savetxt(header=…) leaves the corner label in a comment
+        pairs = (split_corner(line.text.strip(",;\t")) for line in reversed(above))
+        return next((pair for pair in pairs if all(map(_names_an_axis, pair))), ("", ""))
+    return rows, columns
+
+
+def _spanning_heading(line: Line) -> str:
+    """The one text that stands over the columns, with nothing over the row axis."""
+    texts = {tidy_label(cell) for cell in line.cells} - {""}
+    return texts.pop() if len(texts) == 1 and not tidy_label(line.cells[0]) else ""
+
+
+def _names_an_axis(text: str) -> bool:
+    return bool(role_of(text) or bracketed(text))
+
+
+def column_names(above: Sequence[Line], width: int, *, split_anew: bool = True) -> list[str]:
+    """A name for each column, with its unit where a line of units follows the names."""
+    rows = [row for line in above[-4:] if (row := _as_columns(line, width, split_anew))]
+    for index in range(len(rows) - 1, 0, -1):
+        units = [cell for cell in rows[index] if cell]
+        if sum(map(_is_unit, units)) >= len(units) / 2 and not _look_like_symbols(rows[index]):
+            return list(map(_with_unit, rows[index - 1], rows[index]))
+    return rows[-1] if rows else []
+
+
+def _look_like_symbols(row: Sequence[str]) -> bool:
+    """ "T, R" are names, though T is also the tesla."""
+    return any(re.fullmatch(r"[BEHIMPRxy]", cell) for cell in row)
+
+
+def _as_columns(line: Line, width: int, split_anew: bool) -> list[str] | None:
+    """The line as one text for each column. A header need not share the data's separator."""
+    text = line.text.strip().lstrip("#% ")
+    attempts = [line.cells]
+    if split_anew and len(text) < 1000:
+        attempts += [re.split(separator + _OUTSIDE_BRACKETS, text) for separator in _NAME_SPLITS]
+    for attempt in attempts:
+        if len(attempt) >= width and all(map(is_missing, attempt[width:])):
+            row = [tidy_label(cell) for cell in attempt[:width]]
+            is_title = not any(row[1:]) and not _is_unit(row[0])
+            if not is_title and not is_number(row[0]) and attempt[0].strip() not in ("#", "%"):
+                return row
+    return None
+
+
+def _is_unit(text: str) -> bool:
+    return len(text) < 20 and bool(is_axis_unit(text) or _UNIT.fullmatch(text))
+
+
+def _with_unit(name: str, unit: str) -> str:
+    return f"{name} ({unit.strip('()[]')})".strip() if unit and not bracketed(name) else name

@@ -1,0 +1,220 @@
+"""Finding the block of numbers in a file, between its titles and its footnotes."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+from statistics import median_high, mode
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scipro_agent.suites.folders.files import MAX_CELLS, Unreadable, quoted, split_lines
+from scipro_agent.suites.folders.findings import Findings
+from scipro_agent.suites.folders.tables import cells
+from scipro_agent.suites.folders.tables.cells import Decimal, Dialect, count_numbers, is_number
+
+TOO_MANY_CELLS = f"it is past the limit of {MAX_CELLS:,} cells. Crop or bin the data."
+_MAX_TITLE_LINES = 5_000
+_CELLS_AT_A_TIME = 50_000
+_SUMMARY = re.compile(r"\W*(grand )?(totals?|sum|mean|average)\b", re.IGNORECASE)
+
+
+class Line(NamedTuple):
+    number: int
+    text: str
+    cells: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    above: list[Line]
+    """The lines before the numbers: titles, names, units, and perhaps the column axis."""
+    first: Line
+    """The first line of the numbers."""
+    grid: NDArray[np.float64]
+    line_numbers: NDArray[np.int64]
+    lengths: NDArray[np.int64]
+    """How many cells each line had, before it was padded with NaN."""
+    dialect: Dialect
+
+
+def parse_sheet(text: str, decimal: Decimal | None, found: Findings) -> Sheet:
+    lines = _join_wrapped_cells(split_lines(text))
+    sample = cells.probes(lines)
+    if (separator := cells.find_separator(sample)) is None:
+        raise Unreadable("it holds no table: no line has two numbers side by side.")
+    frame = _Frame(Dialect(separator), sample)
+    start = frame.start(lines)
+    above = [frame.line(lines, index) for index in range(start) if frame.has_content(lines[index])]
+    kept = frame.body(lines, start, {line.text for line in above}, found)
+    body = [lines[index] for index in kept]
+    numbers = np.array(kept, dtype=np.int64) + 1
+    dialect = Dialect(separator, decimal or _find_decimal(above, body, numbers, frame.dialect))
+    if dialect != Dialect(","):
+        commas = ", with decimal commas" if dialect.decimal == "," else ""
+        found.notes.append(f"cells are separated by {cells.SEPARATORS[separator]}{commas}")
+    grid, lengths = _parse_body(body, numbers, dialect)
+    margin = frame.margin
+    if (stray := ~np.isnan(grid[:, :margin]).all(axis=1)).any():
+        raise Unreadable("it starts further left than the other lines.", int(numbers[stray][0]))
+    return Sheet(
+        above, frame.line(lines, start), grid[:, margin:], numbers, lengths - margin, dialect
+    )
+
+
+def _join_wrapped_cells(lines: list[str]) -> list[str]:
+    """Undo a line break inside a quoted heading, and keep the lines' numbers."""
+    for index in range(min(len(lines) - 1, 50)):
+        if re.search(r'(^|[,;\t])"[^"]*$', lines[index]) and lines[index].count('"') % 2:
+            ahead = lines[index + 1 : index + 4]
+            closing = next((n for n, line in enumerate(ahead, 1) if line.count('"') % 2), 0)
+            joined = " ".join(lines[index : index + closing + 1])
+            lines[index : index + closing + 1] = [joined, *[""] * closing]
+    return lines
+
+
+class _Frame:
+    """The outline of the block, as a sample of its lines shows it."""
+
+    def __init__(self, dialect: Dialect, sample: Sequence[str]) -> None:
+        self.dialect = dialect
+        rows = [dialect.split(line) for line in sample]
+        self.margin = mode(next((n for n, c in enumerate(row) if c.strip()), 0) for row in rows)
+        self.width = median_high(len(row) - self.margin for row in rows)
+        self.fewest_numbers = max(2, median_high(count_numbers(row[:200]) for row in rows) // 2)
+
+    def line(self, lines: Sequence[str], index: int) -> Line:
+        row = self.dialect.split(lines[index])
+        is_indented = not "".join(row[: self.margin]).strip()
+        return Line(index + 1, lines[index], row[self.margin :] if is_indented else row)
+
+    def has_content(self, line: str) -> bool:
+        return bool(line.strip(' \t"' + self.dialect.separator))
+
+    def start(self, lines: Sequence[str]) -> int:
+        """The first line that begins with a number and is as wide as the table."""
+        candidate = None
+        for index, text in enumerate(islice(lines, _MAX_TITLE_LINES)):
+            if not self.has_content(text):
+                continue
+            row = self.line(lines, index).cells
+            if not (row and is_number(row[0]) and len(row) > self.width // 2):
+                candidate = None
+                continue
+            # Sparse or spoilt lines count too, if they lead straight into the table.
+            candidate = index if candidate is None else candidate
+            if count_numbers(row[:200]) >= self.fewest_numbers:
+                return candidate
+        raise Unreadable("it holds no table: no line is an axis value followed by data.")
+
+    def body(self, lines: list[str], start: int, headers: set[str], found: Findings) -> list[int]:
+        """The indices of the data: without gaps, comments, repeated headers or footnotes."""
+        padding = ' \t"' + self.dialect.separator
+        kept = [
+            index
+            for index, line in enumerate(islice(lines, start, None), start)
+            if line[:1].isdigit()
+            or (line.strip(padding) and line not in headers and not _is_comment(line))
+        ]
+        end = len(kept)
+        while end > 1 and self._is_footnote(self.line(lines, kept[end - 1]).cells):
+            end -= 1
+        if end < len(kept):
+            first = kept[end]
+            found.notes.append(f"left out the text from line {first + 1}: {quoted(lines[first])}")
+        return kept[:end]
+
+    def _is_footnote(self, row: list[str]) -> bool:
+        head = next((cell.strip() for cell in row if cell.strip()), "")
+        if is_number(head) or cells.is_missing(head):
+            return False
+        if re.match(r"[-+]?[\d.,]*\d", head):
+            return count_numbers(row) == 0  # "334 rows", but not a spoilt axis value
+        return bool(_SUMMARY.match(head)) or count_numbers(row) < self.fewest_numbers
+
+
+def _is_comment(line: str) -> bool:
+    return bool(re.match(r"\s*(#(?!N|DIV|VALUE|REF|#)|%|//)", line))
+
+
+def _find_decimal(
+    above: Sequence[Line], body: Sequence[str], numbers: NDArray[np.int64], plain: Dialect
+) -> Decimal:
+    separator, text = plain.separator, "\n".join(body)
+    has_commas = "," in text and (separator != "," or '"' in text)
+    if not has_commas and separator != ";":
+        return "."
+    axis = [cell for line in above[-3:] for cell in line.cells if is_number(cell)]
+    decimal = cells.sure_decimal(text, separator)
+    if decimal is None and len(axis) > 2:
+        decimal = cells.sure_decimal("\t".join(axis), "\t")
+    # An axis with points beside data with commas: 31.601 need not mean 31601.
+    other = {".": ",", ",": "."}.get(decimal or "")
+    if decimal and other and not _only_the_axis_holds(other, decimal, body, plain):
+        return decimal
+    for number, line in zip(numbers, body, strict=True):
+        if cell := cells.doubtful_number(plain.split(line), "," if decimal == "." else separator):
+            raise Unreadable(
+                f"the mark in {quoted(cell.strip())} could be a decimal mark or could group "
+                'thousands. Put decimal = "," or decimal = "." at the top of question.toml.',
+                int(number),
+            )
+    return decimal or "."
+
+
+def _only_the_axis_holds(mark: str, decimal: str, body: Sequence[str], plain: Dialect) -> bool:
+    rows = [plain.split(line) for line in cells.probes(body)]
+    axis = "".join(cell for row in rows for cell in row[:1])
+    data = "".join(cell for row in rows for cell in row[1:])
+    return mark in axis and decimal not in axis and mark not in data
+
+
+def _parse_body(
+    body: Sequence[str], numbers: NDArray[np.int64], dialect: Dialect
+) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+    step = max(1, _CELLS_AT_A_TIME // len(dialect.split(body[0])))
+    blocks, lengths = [], []
+    for start in range(0, len(body), step):
+        part = slice(start, start + step)
+        block, block_lengths = _parse_block(body[part], numbers[part], dialect, len(body))
+        blocks.append(block)
+        lengths.append(block_lengths)
+    grid = np.full((len(body), max(block.shape[1] for block in blocks)), np.nan)
+    for start, block in zip(range(0, len(body), step), blocks, strict=True):
+        grid[start : start + step, : block.shape[1]] = block
+    if (infinite := np.isinf(grid).any(axis=1)).any():
+        raise Unreadable("a cell is infinite. Leave it empty.", int(numbers[infinite][0]))
+    return grid, np.concatenate(lengths)
+
+
+def _parse_block(
+    lines: Sequence[str], numbers: NDArray[np.int64], dialect: Dialect, height: int
+) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+    if (block := _parse_plain(lines, dialect)) is not None:
+        rows, lengths = [], np.full(len(lines), block.shape[1])
+    else:
+        rows = [dialect.split(line) for line in lines]
+        lengths = np.array([len(row) for row in rows])
+    if lengths.max() * height > MAX_CELLS:
+        raise Unreadable(TOO_MANY_CELLS)
+    if block is None:
+        block = np.full((len(rows), lengths.max()), np.nan)
+        for index, (row, number) in enumerate(zip(rows, numbers.tolist(), strict=True)):
+            block[index, : len(row)] = dialect.numbers(row, number)
+    return block, lengths
+
+
+def _parse_plain(lines: Sequence[str], dialect: Dialect) -> NDArray[np.float64] | None:
+    """NumPy's fast parser, for lines that hold nothing unusual."""
+    if dialect.decimal == ",":
+        if dialect.separator == "," or any("." in line for line in lines):
+            return None
+        lines = [line.replace(",", ".") for line in lines]
+    delimiter = None if dialect.separator == " " else dialect.separator
+    try:
+        block = np.loadtxt(lines, delimiter=delimiter, comments=None, ndmin=2)
+    except ValueError:
+        return None
+    return block if len(block) == len(lines) else None
