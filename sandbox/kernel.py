@@ -1,0 +1,121 @@
+"""One life of the kernel, seen from the bridge: its process, its pipe and its Jupyter client."""
+
+import contextlib
+import os
+import secrets
+import signal
+import tempfile
+import time
+import traceback
+from collections.abc import Iterator
+from pathlib import Path
+from queue import Empty
+from typing import Any, NoReturn
+
+import psutil
+import zmq
+from jupyter_client.blocking.client import BlockingKernelClient
+
+from . import shell, wire
+from .guards import confine_kernel
+
+_PORTS = ("shell_port", "iopub_port", "stdin_port", "control_port", "hb_port")
+
+
+class KernelProcess:
+    """The kernel is forked from the bridge, so that IPython and ZeroMQ are imported only once.
+
+    That is safe because the bridge has no thread of its own and `stop` ends ZeroMQ's.
+    """
+
+    def __init__(self, runtime: Path, output_characters: int, rlimits: dict[str, int]) -> None:
+        folder = Path(tempfile.mkdtemp(dir=runtime, prefix=""))
+        self._client = BlockingKernelClient(
+            connection_file=str(folder / "kernel.json"),
+            transport="ipc",
+            ip=str(folder / "k"),
+            **{name: number for number, name in enumerate(_PORTS, 1)},
+        )
+        self._client.session.key = secrets.token_hex().encode()
+        self._client.write_connection_file()
+        self.status: int | None = None
+        """The exit status, negative for a signal, once the process has ended."""
+        self.pipe, self._writer = os.pipe()  # Holding the writing end spares us its end of file.
+        os.set_blocking(self.pipe, False)
+        self._pid = os.fork()
+        if self._pid == 0:
+            self._become_kernel(folder, output_characters, rlimits)
+        context = self._client.context = zmq.Context()
+        context.setsockopt(zmq.RCVHWM, 0)  # Never drop a message.
+        context.setsockopt(zmq.RECONNECT_IVL, 5)
+        context.setsockopt(zmq.MAXMSGSIZE, 4 * (wire.DATA_CHARACTERS + output_characters))
+        self._client.start_channels(stdin=False, hb=False, control=False)
+        self.socket = self._client.iopub_channel.socket
+
+    def _become_kernel(self, folder: Path, characters: int, rlimits: dict[str, int]) -> NoReturn:
+        try:
+            signal.set_wakeup_fd(-1)
+            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+            os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+            os.dup2(self._writer, 1)
+            os.dup2(self._writer, 2)
+            os.closerange(3, 256)
+            os.environ["IPYTHONDIR"] = str(folder)
+            confine_kernel(rlimits)
+            shell.serve(self._client.connection_file, characters)
+        except BaseException:
+            traceback.print_exc()
+        finally:
+            os._exit(1)
+
+    def execute(self, code: str, *, silent: bool) -> str:
+        code = code.encode(errors="backslashreplace").decode()
+        request = self._client.execute(code, silent=silent, allow_stdin=False, stop_on_error=False)
+        return str(request)
+
+    def messages(self) -> Iterator[dict[str, Any]]:
+        """Some published messages: only a few, so that a flood makes us miss no deadline."""
+        with contextlib.suppress(Empty):
+            self._client.shell_channel.get_msg(timeout=0)  # A reply repeats what is published.
+        with contextlib.suppress(Empty):
+            for _ in range(16):
+                yield self._client.iopub_channel.get_msg(timeout=0)
+
+    def printed(self) -> bytes:
+        """All that is in the pipe."""
+        try:
+            return os.read(self.pipe, 1 << 20)
+        except BlockingIOError:
+            return b""
+
+    def reap(self) -> bool:
+        """Collect every child that has ended, adopted ones too. Says whether any child is left."""
+        try:
+            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                if ended[0] == self._pid:
+                    self.status = os.waitstatus_to_exitcode(ended[1])
+        except ChildProcessError:
+            return False
+        return True
+
+    def interrupt(self) -> None:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._pid, signal.SIGINT)
+
+    def signal_all(self, number: int) -> None:
+        """Signal the kernel and all that it started, detached or not."""
+        if os.getpid() == 1:  # The sandbox has its own process table, and -1 means the rest of it.
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(-1, number)
+            return
+        for process in psutil.Process().children(recursive=True):
+            with contextlib.suppress(psutil.Error):
+                process.send_signal(number)
+
+    def stop(self) -> None:
+        while self.reap():
+            self.signal_all(signal.SIGKILL)
+            time.sleep(0.002)
+        self._client.context.destroy(linger=0)
+        os.close(self.pipe)
+        os.close(self._writer)

@@ -1,0 +1,183 @@
+"""The Docker back end: a locked-down container for each attempt, reached by its attach stream."""
+
+import contextlib
+import socket
+import threading
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import psutil
+from docker import APIClient
+from docker.errors import NotFound
+from docker.types import LogConfig
+
+from scipro_agent.errors import UsageError
+from scipro_agent.sandboxes import engine
+from scipro_agent.sandboxes.backend import BRIDGE, NOBODY, Capacity, Say, environment, scratch_mb
+from scipro_agent.sandboxes.engine import ENGINE_ERRORS
+from scipro_agent.sandboxes.image import ensure_image
+from scipro_agent.sandboxes.leftovers import labels, sweep_containers
+from scipro_agent.sandboxes.protocol import Limits, SandboxFault
+from scipro_agent.sandboxes.stream import BrokenStream, Frames
+
+_VERDICT_SECONDS = 15
+_LEAVING_SECONDS = 3
+_KILLED = 128 + 9
+_BRIDGE_FAILURES = (1, 128 + 6, 128 + 11)  # An exception, an abort, a segmentation fault.
+
+
+@dataclass(frozen=True)
+class Docker:
+    image: str
+    api_version: str
+    spare: Capacity
+    name: str = "docker"
+
+    @classmethod
+    def prepare(cls, api: APIClient, say: Say) -> "Docker":
+        try:
+            sweep_containers(api)
+            return cls(ensure_image(api, say), api.api_version, engine_capacity(api.info()))
+        except ENGINE_ERRORS as error:
+            raise UsageError(engine.explain(error)) from error
+
+    def capacity(self) -> Capacity:
+        return self.spare
+
+    def start(self, limits: Limits) -> "Container":
+        try:
+            # A client each: any number of containers then share no pool of connections.
+            return Container(engine.client(self.api_version), self.image, limits)
+        except ENGINE_ERRORS as error:
+            raise SandboxFault(engine.explain(error)) from error
+
+
+def engine_capacity(info: Mapping[str, Any]) -> Capacity:
+    """Of an engine in a virtual machine or on another host, we know only the total memory."""
+    is_here = info["Name"] == socket.gethostname()
+    memory = psutil.virtual_memory().available if is_here else info["MemTotal"] * 9 // 10
+    return Capacity(info["NCPU"], memory >> 20)
+
+
+def _host_config(api: APIClient, limits: Limits) -> Any:
+    options = f"rw,exec,nosuid,nodev,uid={NOBODY},gid={NOBODY}"
+    return api.create_host_config(
+        auto_remove=True,
+        network_mode="none",
+        read_only=True,
+        cap_drop=["ALL"],
+        security_opt=["no-new-privileges"],
+        mem_limit=f"{limits.memory_mb}m",
+        memswap_limit=f"{limits.memory_mb}m",
+        nano_cpus=limits.cpus * 10**9,
+        pids_limit=limits.processes,
+        tmpfs={folder: f"{options},size={size}m" for folder, size in scratch_mb(limits).items()},
+        log_config=LogConfig(type="none"),
+    ) | {"Init": False}  # The bridge must be PID 1, whatever the engine's default is.
+
+
+class Container:
+    def __init__(self, api: APIClient, image: str, limits: Limits) -> None:
+        self.rlimits: dict[str, int] = {}
+        self._api = api
+        self._frames = Frames()
+        self._open = contextlib.ExitStack()
+        self._open.callback(api.close)
+        # With stdin open and no detaching, the engine closes stdin when our connection goes.
+        self.id: str = api.create_container(
+            image,
+            entrypoint=["python3", *BRIDGE, "/run"],
+            user=f"{NOBODY}:{NOBODY}",
+            working_dir="/data",
+            hostname="sandbox",
+            environment=environment(limits),
+            labels=labels(),
+            stdin_open=True,
+            network_disabled=True,
+            use_config_proxy=False,
+            host_config=_host_config(api, limits),
+        )["Id"]
+        try:
+            self._attach_and_start()
+        except BaseException:
+            self._destroy()
+            raise
+
+    def _attach_and_start(self) -> None:
+        # The container removes itself, so these events will be the only record of how it ended.
+        wanted = {"container": self.id, "event": ["kill", "oom", "die"]}
+        self._events = self._api.events(filters=wanted, decode=True)
+        self._open.callback(self._events.close)
+        streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
+        attachment: Any = self._api.attach_socket(self.id, streams)
+        self._socket: socket.socket = getattr(attachment, "_sock", attachment)
+        self._open.callback(self._socket.close)
+        self._open.callback(attachment.close)
+        self._api.start(self.id)
+
+    def send(self, data: bytes, timeout: float) -> None:
+        self._socket.settimeout(timeout)
+        self._socket.sendall(data)
+
+    def receive(self, timeout: float) -> bytes:
+        self._socket.settimeout(timeout)
+        if not (data := self._socket.recv(1 << 16)):
+            raise EOFError
+        try:
+            return self._frames.feed(data)
+        except BrokenStream as error:  # The engine writes the frames, not the container.
+            raise SandboxFault(f"The Docker engine sent {error}.") from error
+
+    def outside_cause(self, *, ended: bool) -> str | None:
+        if not ended:
+            try:
+                status = self._api.inspect_container(self.id)["State"]["Status"]
+            except ENGINE_ERRORS as error:
+                return engine.explain(error)
+            return None if status == "running" else f"The container is {status}, not by our doing."
+        causes: list[str | None] = []
+        reader = threading.Thread(target=lambda: causes.append(_blame(self._events)), daemon=True)
+        reader.start()
+        reader.join(_VERDICT_SECONDS)
+        return causes[0] if causes else "The connection to the Docker engine was lost."
+
+    def hang_up(self) -> None:
+        with contextlib.suppress(OSError, AttributeError):  # Not every transport can shut down.
+            self._socket.shutdown(socket.SHUT_RDWR)
+
+    def remove(self) -> None:
+        self.hang_up()
+        with contextlib.suppress(*ENGINE_ERRORS):
+            self._api.wait(self.id, timeout=_LEAVING_SECONDS, condition="removed")
+        self._destroy()
+
+    def _destroy(self) -> None:
+        """If the engine is down, the container's removal falls to it or to the next run's sweep."""
+        try:
+            self._api.remove_container(self.id, force=True)
+        except NotFound:
+            pass
+        except ENGINE_ERRORS:  # Most likely the engine is removing it already.
+            with contextlib.suppress(*ENGINE_ERRORS):
+                self._api.wait(self.id, timeout=_VERDICT_SECONDS, condition="removed")
+        with contextlib.suppress(*ENGINE_ERRORS):
+            self._open.close()
+
+
+def _blame(events: Iterable[Mapping[str, Any]]) -> str | None:
+    """Read a container's events up to its death. None if the code inside brought that about."""
+    out_of_memory_at = None
+    with contextlib.suppress(*ENGINE_ERRORS, ValueError):
+        for event in events:
+            if event["Action"] == "kill":
+                return "The container was stopped or removed from outside."
+            if event["Action"] == "oom":
+                out_of_memory_at = event["time"]
+                continue
+            status = int(event["Actor"]["Attributes"]["exitCode"])
+            own_memory = out_of_memory_at is not None and event["time"] - out_of_memory_at <= 5
+            if status in _BRIDGE_FAILURES or (status == _KILLED and own_memory):
+                return None
+            return f"The container was ended from outside (status {status})."
+    return "The Docker engine stopped."

@@ -1,0 +1,217 @@
+"""Building the Docker image on first use. It is tagged by its content."""
+
+import contextlib
+import json
+import os
+import sys
+import tarfile
+import tempfile
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+from typing import IO
+
+from docker import APIClient
+from docker.errors import APIError, NotFound
+from docker.types import LogConfig
+
+from scipro_agent.errors import UsageError
+from scipro_agent.sandboxes import cache, hostbase
+from scipro_agent.sandboxes.backend import Say
+from scipro_agent.sandboxes.leftovers import labels
+from scipro_agent.sandboxes.packages import (
+    HOST_PYTHON,
+    SOURCES,
+    Python,
+    bridge_folder,
+    packages_folder,
+    pinned_packages,
+)
+
+REPOSITORY = "scipro-agent-sandbox"
+SLIM_BASE = "python:3.13-slim"
+HOST_BASE = "host"
+_BUILD_SECONDS = 1800
+_DESCRIBE = "import json, os, sys; print(json.dumps([*sys.version_info[:2], os.uname().machine]))"
+
+
+def current_tags() -> list[str]:
+    """The tags that this installation would use, the preferred one first."""
+    return [_tag(base) for base in _bases()]
+
+
+def find_image(api: APIClient) -> str | None:
+    return next(filter(None, (_image_id(api, tag) for tag in current_tags())), None)
+
+
+def ensure_image(api: APIClient, say: Say) -> str:
+    """The image's id. Of several processes that find it missing, one builds and the rest wait."""
+    with cache.locked(current_tags()[0]):
+        for tag in current_tags():
+            cache.claimed(tag)
+            cache.claim(tag)
+        if image := find_image(api):
+            return image
+        say("Building the sandbox image. This happens once and takes about a minute.")
+        api.timeout = _BUILD_SECONDS
+        if (base := _available_base(api, say)) == HOST_BASE:
+            _import_from_host(api, say)
+        else:
+            _build(api, base, say)
+        return str(api.inspect_image(f"{REPOSITORY}:{_tag(base)}")["Id"])
+
+
+def remove_unused_images(api: APIClient, keep: Collection[str]) -> list[str]:
+    """The engine itself refuses to remove one that a container or another image still needs."""
+    names = [name for image in api.images(REPOSITORY) for name in image["RepoTags"] or ()]
+    removed = []
+    for name in names:
+        repository, _, tag = name.rpartition(":")
+        if repository != REPOSITORY or tag in keep or cache.claimed(tag):
+            continue
+        with cache.locked(tag), contextlib.suppress(APIError):
+            if not cache.claimed(tag):
+                api.remove_image(name)
+                removed.append(name)
+    return removed
+
+
+def _bases() -> list[str]:
+    if chosen := os.environ.get("SCIPRO_BASE_IMAGE"):
+        return [chosen]
+    return [SLIM_BASE, HOST_BASE] if sys.platform == "linux" else [SLIM_BASE]
+
+
+def _tag(base: str) -> str:
+    sources = [
+        path.read_bytes() for path in [SOURCES / "Dockerfile", *sorted(SOURCES.glob("*.py"))]
+    ]
+    origin = hostbase.base_name() if base == HOST_BASE else base
+    return f"image-{cache.digest(origin, pinned_packages(), sources)}"
+
+
+def _image_id(api: APIClient, tag: str) -> str | None:
+    try:
+        return str(api.inspect_image(f"{REPOSITORY}:{tag}")["Id"])
+    except NotFound:
+        return None
+
+
+def _available_base(api: APIClient, say: Say) -> str:
+    base, *fallback = _bases()
+    if base == HOST_BASE or not (failure := _pull(api, base, say)):
+        return base
+    if not fallback:
+        raise UsageError(
+            f"Cannot pull {base}: {failure}\nCheck the engine's network, or set SCIPRO_BASE_IMAGE "
+            "to an image with Python 3.11 or later that it has (on Linux, `host` makes one)."
+        )
+    say(f"No registry supplies {base}, so the base is made from this machine's Python.")
+    return fallback[0]
+
+
+def _pull(api: APIClient, name: str, say: Say) -> str | None:
+    """Make sure that the engine has an image, or say why it cannot."""
+    with contextlib.suppress(NotFound):
+        api.inspect_image(name)
+        return None
+    say(f"Pulling {name}…")
+    try:
+        errors = [
+            step["error"] for step in api.pull(name, stream=True, decode=True) if "error" in step
+        ]
+    except APIError as error:
+        errors = [error.explanation]
+    return str(errors[0]) if errors else None
+
+
+def _build(api: APIClient, base: str, say: Say) -> None:
+    contents = {
+        "Dockerfile": SOURCES / "Dockerfile",
+        "opt/packages": packages_folder(_python_of(api, base), say),
+        "opt/bridge": bridge_folder(),
+    }
+    with _archive(contents) as context:
+        steps = api.build(
+            fileobj=context,
+            custom_context=True,
+            tag=f"{REPOSITORY}:{_tag(base)}",
+            buildargs={"BASE": base},
+            network_mode="none",
+            use_config_proxy=False,
+            rm=True,
+            forcerm=True,
+            decode=True,
+        )
+        for step in steps:
+            if "error" in step:
+                raise _not_built(step["error"])
+            if step.get("stream", "").startswith("Step"):
+                say(step["stream"].strip())
+
+
+def _import_from_host(api: APIClient, say: Say) -> None:
+    """All of it is compiled already, so one import does what the Dockerfile would, far sooner."""
+    contents = {
+        ".": hostbase.base_folder(say),
+        "opt/packages": packages_folder(HOST_PYTHON, say),
+        "opt/bridge": bridge_folder(),
+    }
+    say("Importing it into Docker…")
+    with _archive(contents) as archive:
+        answer = api.import_image_from_data(
+            archive,
+            repository=REPOSITORY,
+            tag=_tag(HOST_BASE),
+            changes=[f"ENV PYTHONPATH={hostbase.PYTHONPATH}"],
+        )
+    if '"error"' in answer:
+        raise _not_built(json.loads(answer.splitlines()[-1])["error"])
+
+
+def _not_built(cause: str) -> UsageError:
+    return UsageError(
+        f"The sandbox image did not build: {cause}\n"
+        "`scipro-agent doctor` checks the engine and the disk."
+    )
+
+
+def _python_of(api: APIClient, image: str) -> Python:
+    container = api.create_container(
+        image,
+        entrypoint=["python3", "-c", _DESCRIBE],
+        labels=labels(),
+        network_disabled=True,
+        use_config_proxy=False,
+        host_config=api.create_host_config(
+            network_mode="none", log_config=LogConfig(type="json-file")
+        ),
+    )["Id"]
+    try:
+        api.start(container)
+        api.wait(container, timeout=api.timeout)
+        major, minor, machine = json.loads(api.logs(container, stderr=False))
+    except (APIError, ValueError) as error:
+        raise UsageError(f"{image} has no working python3. Change SCIPRO_BASE_IMAGE.") from error
+    finally:
+        api.remove_container(container, force=True)
+    return Python(f"{major}.{minor}", "linux", machine)
+
+
+@contextlib.contextmanager
+def _archive(contents: Mapping[str, Path]) -> Iterator[IO[bytes]]:
+    """A tar file. An entry takes the place of the folder of its name under the entry `.`."""
+
+    def normalise(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
+        if member.name.startswith("./") and member.name[2:] in contents:
+            return None
+        member.uid = member.gid = 0
+        member.uname = member.gname = ""
+        member.mtime = int(member.mtime)  # Bytecode is valid for its source's whole second.
+        return member
+
+    with tempfile.TemporaryFile(dir=cache.cache_root()) as file:
+        with tarfile.open(fileobj=file, mode="w") as archive:
+            for name, path in contents.items():
+                archive.add(path, name, filter=normalise)
+        file.seek(0)
+        yield file
