@@ -43,10 +43,12 @@ class Band:
         parameters = self.edge | {"crossing": Parameter(0.5), "slope": Parameter()}
         parameters["log_width"] = LOG_WIDTH
         for growth in ("linear", "quadratic"):
-            is_stated = growth == form.broadening
-            parameters[growth] = Parameter(0, 0.2, option="" if is_stated else growth)
+            stated, optional = Parameter(0, 0.1, 0), Parameter(0, 0.2, option=growth)
+            parameters[growth] = stated if growth == form.broadening else optional
         parameters["curvature"] = Parameter(0, 2, option="" if form.curved else "curvature")
         parameters["bend"] = Parameter(0, 0.3 * form.curved, option="bend")
+        # At 1, the mean free path sets the width, so Σ″ follows the local velocity.
+        parameters["free_path"] = Parameter(0, form.curved, option="free_path")
         parameters |= option("kink", _KINKS, 0.05 * form.free_form)
         parameters |= option("bulge", _BULGES, 0.03 * form.free_form)
         if form.replicas:
@@ -80,6 +82,9 @@ class Band:
 
     def intensity(self, values: Values, x: Array, y: Array) -> Array:
         travel, width = self.profile(values, y)
+        if values["free_path"]:
+            speed = np.sqrt(np.maximum(1 + 4 * values["curvature"] * travel, 0.01))
+            width = width * speed ** values["free_path"]
 
         def branch(distance: Array) -> Array:
             return lorentzian(distance * (1 + values["curvature"] * distance) - travel, width)

@@ -1,6 +1,7 @@
 """Questions on a band that crosses E_F: its positions, velocity, widths and phonons."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -8,15 +9,18 @@ from ..datafolder import Array, Spectrum
 from .band import Band, Form
 from .conventions import Measurement
 from .edge import possible_edges
-from .fitting import Fit, best, refine, require_signal, rough_fit
+from .fitting import Fit, descend, refine, require_signal, rough_fit
 from .image import Image, prepare
-from .model import Values, series
+from .instrument import BRIGHTNESS_ACROSS
+from .model import ABSENT, Values, series
 from .phonons import fit_phonons
 from .search import between, scatter, search
 
 
 def positions(form: Form, spectrum: Spectrum) -> Measurement:
     band, fit = _fit_band(form, spectrum)
+    if fit.freedom.get("kink", 0) >= 0.03:
+        fit = _with_symmetric_peaks(fit)
     rows, columns = fit.image.rows, fit.image.columns
 
     def read(values: Values) -> list[Array]:
@@ -60,6 +64,18 @@ def phonon_energies(count: int, spectrum: Spectrum) -> Measurement:
     return Measurement(fit, read, 0.25 * rows.step, is_set=True)
 
 
+def _with_symmetric_peaks(fit: Fit) -> Fit:
+    """Follow the centres of the momentum peaks, as is usual for a band with no formula.
+
+    Such a band could otherwise move aside while a skewed line shape made up for it.
+    """
+    skews = [*BRIGHTNESS_ACROSS, "curvature"]
+    model = replace(fit.model, parameters={**fit.model.parameters, **dict.fromkeys(skews, ABSENT)})
+    freedom = {**fit.freedom, "bend": 1.0}
+    start = replace(fit.with_model(model, dict.fromkeys(skews, 0.0)), freedom=freedom)
+    return refine(descend(start, 10), fit.image)
+
+
 def _velocity(band: Band, image: Image, values: Values) -> Array:
     around = values["fermi"] + np.array([-1e-4, 1e-4])
     return np.diff(image.rows.at(around)) / np.diff(image.columns.at(band.position(values, around)))
@@ -79,25 +95,34 @@ def _fit_band(form: Form, spectrum: Spectrum) -> tuple[Band, Fit]:
 
 
 def _locate(band: Band, image: Image) -> Fit:
+    if band.form.replicas:
+        return _locate_among_replicas(band, image)
     top, bottom, width = scatter(1024, 3)
     depth = max(band.edge["fermi"].centre, 0.1)
     guesses = {"crossing": top, "slope": (top - between(-0.3, 1.3, bottom)) / depth}
     guesses["log_width"] = np.log(0.025 * 4**width)
-    if band.form.replicas:
-        return _locate_replicas(band, image)
     return search(band.model(), image, guesses, tries=2)
 
 
-def _locate_replicas(band: Band, image: Image) -> Fit:
-    """First the slope that all the bands share, then their spacing, then which is the main one."""
+def _locate_among_replicas(band: Band, image: Image) -> Fit:
+    """First the slope that all the bands share, then their spacing, then the brightest of them."""
     model, slope = band.model(), _sharpest_slope(image, band.edge["fermi"].centre)
     crossing, spacing = scatter(768, 2)
     guesses = {"crossing": crossing, "spacing": 0.06 * 8**spacing}
-    guesses |= {"slope": np.full(768, slope), "log_width": np.log(0.2 * guesses["spacing"])}
-    fit = search(model, image, guesses, tries=2, thumbnail=(10, 64))
+    guesses |= {"slope": np.full_like(crossing, slope), "log_width": np.log(0.012 * 8**spacing)}
+    fit = search(model, image, guesses, thumbnail=(10, 64))
     found = {name: fit.values[name] for name in guesses}
-    neighbours = (found["crossing"] + side * found["spacing"] for side in (-1, 1))
-    return best([fit, *(rough_fit(model, image, found | {"crossing": x}, 6) for x in neighbours)])
+    shift = max(found["spacing"] * np.arange(-2, 3), key=partial(_brightness_beside, band, fit))
+    return (
+        rough_fit(model, image, found | {"crossing": found["crossing"] + shift}) if shift else fit
+    )
+
+
+def _brightness_beside(band: Band, fit: Fit, shift: float) -> float:
+    """The fitted bands' summed intensity, without background, along a line beside the main one."""
+    (bands,) = fit.instrument.jacobian(fit.values, ["brightness:0"])
+    line = band.position(fit.values, fit.image.y) + shift
+    return sum(np.interp(x, fit.image.x, row, 0, 0) for x, row in zip(line, bands, strict=True))
 
 
 def _sharpest_slope(image: Image, fermi: float) -> float:

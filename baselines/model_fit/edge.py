@@ -10,7 +10,7 @@ from .conventions import Measurement
 from .fitting import refine, rough_fit
 from .image import FitFailed, Image, prepare
 from .instrument import PARAMETERS
-from .model import Model, Parameter, Values
+from .model import ABSENT, Model, Parameter, Values
 
 Edge = dict[str, Parameter]
 
@@ -38,7 +38,7 @@ def fermi_level(spectrum: Spectrum) -> Measurement:
     reach = max(10 * width, 20 / curve.y.size)
     near = curve.only_rows(level - reach, level + reach)
     # In one column, a background under the Fermi function is just more signal.
-    unused = {name: Parameter(0, 0) for name in PARAMETERS if name.startswith("background:")}
+    unused = {name: ABSENT for name in PARAMETERS if name.startswith("background:")}
     model = Model(_flat, edge_at(level, 0.1, width) | unused | {"dark:0": Parameter(0, 1)})
     fit = refine(rough_fit(model, near, {}), near)
     rows = curve.rows

@@ -6,8 +6,8 @@ import numpy as np
 
 from ..datafolder import Array, Spectrum
 from .conventions import Measurement
-from .edge import possible_edges
-from .fitting import Fit, best, descend, refine, require_signal
+from .edge import edge_at, possible_edges
+from .fitting import Fit, best, refine, require_signal
 from .image import Image, prepare
 from .model import LOG_WIDTH, Model, Parameter, Values, lorentzian
 from .search import between, scatter, search, signed
@@ -51,38 +51,32 @@ def dirac_point(spectrum: Spectrum) -> Measurement:
 
 
 def gap(spectrum: Spectrum) -> Measurement:
-    """Δ of Bogoliubov bands, centred on ω = 0 or else on the middle or the edge of the window."""
     image = prepare(spectrum)
-    parameters = _LANDMARK | {
-        "velocity": Parameter(0, 30),
-        "gap": Parameter(0.1, 1, 0, 1),
-        # 1 for the spectral function itself, 0 once it is symmetrised about E_F.
-        "coherence": Parameter(0.5, 1, 0, 1),
-        "curvature": Parameter(0, 3, option="curvature"),
-    }
-    zero = image.rows.fraction_of(0)
-    middle = zero if 0.2 < zero < 0.8 else 0.5
-    models = [Model(_bogoliubov, parameters | {"y0": Parameter(middle, 0.02)})]
-    for edge in possible_edges(image):
-        level = zero if 0.2 < zero < 1.1 else edge["fermi"].centre
-        cut = {"fermi": Parameter(level, 0.02), "y0": Parameter(level, 0.002)}
-        models.append(Model(_bogoliubov, parameters | edge | cut))
-    x0, velocity, size = scatter(1024, 3)
+    x0, velocity, size, reach = scatter(2048, 4)
     guesses = {"x0": x0, "velocity": signed(0.4, 10, velocity), "gap": 0.4 * size**1.5}
+    # Half of the guesses are parabolas, which cross E_F again on their left.
+    guesses["curvature"] = np.where(reach < 0.5, 0, 1 / between(-0.7, 0.9, reach).clip(0.1))
     small = image.binned(64, 50)
-    fit = best(search(model, small, guesses, tries=2, thumbnail=(25, 25)) for model in models)
-    fit = _finish([fit, *_with_both_crossings(fit)], image, "gapped band")
+    fits = (search(model, small, guesses, thumbnail=(25, 25)) for model in _gap_models(image))
+    fit = _finish(fits, image, "gapped band")
     span, step = image.rows.span, image.rows.step
     return Measurement(fit, lambda values: [np.array([span * values["gap"]])], 0.1 * step)
 
 
-def _with_both_crossings(fit: Fit) -> Iterable[Fit]:
-    """A parabolic band may cross E_F a second time inside the window."""
-    model = Model(_bogoliubov, {**fit.model.parameters, "curvature": Parameter(0, 10)})
-    others = [x for x in np.linspace(0, 1, 41) if abs(x - fit.values["x0"]) > 0.08]
-    start = best(fit.with_model(model, {"curvature": 1 / (fit.values["x0"] - x)}) for x in others)
-    curved = descend(start, 8)
-    return [curved] if curved.cost < 0.8 * fit.cost else []
+def _gap_models(image: Image) -> list[Model]:
+    """Bands on both sides of E_F, or cut by a Fermi function. E_F is 0 if the axis has a 0."""
+    parameters = _LANDMARK | {
+        "velocity": Parameter(0, 30),
+        "curvature": Parameter(0, 5),
+        "gap": Parameter(0.1, 1, 0, 1),
+        # 1 for the spectral function itself, 0 once it is symmetrised about E_F.
+        "coherence": Parameter(0.5, 1, 0, 1),
+    }
+    zero = image.rows.fraction_of(0)
+    middle = zero if 0.2 < zero < 0.8 else 0.5
+    models = [Model(_bogoliubov, parameters | {"y0": Parameter(middle, 0.02)})]
+    levels = [zero] if 0.2 < zero < 1.1 else [e["fermi"].centre for e in possible_edges(image)]
+    return models + [Model(_cut_bogoliubov, parameters | edge_at(y, 0.01)) for y in levels]
 
 
 def _fit_parabola(image: Image) -> Fit:
@@ -150,3 +144,7 @@ def _bogoliubov(values: Values, x: Array, y: Array) -> Array:
     upper, width = (1 + values["coherence"] * normal / energy) / 2, _width(values, omega)
     above, below = lorentzian(omega - energy, width), lorentzian(omega + energy, width)
     return np.asarray(upper * above + (1 - upper) * below)
+
+
+def _cut_bogoliubov(values: Values, x: Array, y: Array) -> Array:
+    return _bogoliubov(values | {"y0": values["fermi"]}, x, y)

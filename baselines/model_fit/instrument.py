@@ -44,6 +44,8 @@ PARAMETERS = {
     "darkened": Parameter(0, 1, option="darkened"),
     "mirrored": Parameter(0, 1, option="mirrored"),
 }
+BRIGHTNESS_ACROSS = [f"brightness:{index}" for index, (i, _) in enumerate(_DEGREES) if i]
+"""The terms by which brightness changes from column to column."""
 
 
 class Instrument:
@@ -127,7 +129,7 @@ class _Blur:
         sigma = self._fineness * math.exp(log_sigma)
         kernel = np.zeros(self.nodes.size)
         kernel[: self._pad + 1] = _half_kernel(sigma, self._pad)
-        matrix = kernel[self._distance]
+        matrix: Array = kernel[self._distance]
         if darkened or mirrored:
             spill = matrix[:, self._outside]
             matrix[:, self._outside] *= 1 - darkened - mirrored

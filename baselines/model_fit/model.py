@@ -38,6 +38,7 @@ class Model:
     """With "fermi" among them, the instrument cuts the spectrum with a Fermi function."""
 
 
+ABSENT = Parameter(0, 0)
 LOG_WIDTH = Parameter(math.log(0.03), 3, math.log(NARROWEST), 0)
 
 

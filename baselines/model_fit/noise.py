@@ -4,10 +4,13 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import fft, ndimage, optimize
 
 from ..datafolder import Array
 from .image import Image
+
+Mask = NDArray[np.bool_]
 
 MODEL_ERROR = 0.003
 """No model is trusted beyond this share of the peak, however clean the data."""
@@ -45,7 +48,7 @@ def measured_noise(image: Image, picture: Array) -> Noise:
     return Noise(kept * np.sqrt(image.coverage) / sigma, power**-0.5)
 
 
-def _pixel_errors(residual: Array, picture: Array, kept: Array) -> Array:
+def _pixel_errors(residual: Array, picture: Array, kept: Mask) -> Array:
     """σ from variance = a + b · intensity."""
     intensity = np.maximum(picture, 0)
     design = np.column_stack([np.ones(int(kept.sum())), intensity[kept]])
@@ -56,7 +59,7 @@ def _pixel_errors(residual: Array, picture: Array, kept: Array) -> Array:
     return np.asarray(np.sqrt(np.maximum(constant + slope * intensity, least)))
 
 
-def _spikes(scaled: Array) -> Array:
+def _spikes(scaled: Array) -> Mask:
     """Pixels far from both the model and their neighbours."""
     suspects = np.abs(scaled) > 5
     if not suspects.any():

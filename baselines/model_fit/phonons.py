@@ -39,8 +39,10 @@ class Modes:
     """The sign of the band's velocity."""
 
     def parameters(self, fermi: float) -> dict[str, Parameter]:
+        # A Debye spectrum is smooth as it stands; a single frequency needs a width.
+        sharp = Parameter(math.log(0.005), 2, -7, -2, option="eta")
         parameters = {
-            "log_eta": Parameter(math.log(0.005), 2, -8, -2, option="eta"),
+            "log_eta": sharp if self.shape is debye else Parameter(math.log(0.02), 1, -7, -2),
             "damping": Parameter(1, 1, 0, option="damping"),
         }
         for index in range(self.count):
@@ -59,26 +61,36 @@ class Modes:
 
 
 def fit_phonons(band: Band, straight: Fit, image: Image) -> tuple[Band, Fit]:
-    """Add the modes to a rough fit of a straight band, and refine on the full image."""
-    count, fermi = band.form.phonons, band.edge["fermi"].centre
-    slope = straight.values["slope"]
-    modes = Modes(debye, count, math.copysign(1, slope))
+    """Add modes of either shape to a rough fit of a straight band, and refine the better fit."""
+    direction = math.copysign(1, straight.values["slope"])
+    kinds = [Modes(shape, band.form.phonons, direction) for shape in (debye, einstein)]
+    rough = {modes: _place(band, modes, straight) for modes in kinds}
+    leader = refine(best(rough.values()), image, rounds=1)
+    leader = replace(leader, noise=measured_noise(image, leader.picture))
+    fits = {}
+    for modes, fit in rough.items():
+        if fit.model is leader.model:
+            fits[modes] = _relocate(band, modes, leader)
+        elif fit.cost < 1.2 * best(rough.values()).cost:
+            # The two are compared under one noise and one set of options.
+            own = {name: fit.values[name] for name in fit.spreads}
+            own = {name: value for name, value in own.items() if name in leader.spreads}
+            fits[modes] = _relocate(band, modes, descend(leader.with_model(fit.model, own), 6))
+    # Where the data barely tell, a spread of frequencies is the more natural of the two.
+    modes = min(fits, key=lambda modes: fits[modes].cost + 6 * (modes.shape is einstein))
+    return replace(band, coupling=modes), refine(fits[modes], image, rounds=2)
 
-    def spread_out(depth: float) -> Fit:
+
+def _place(band: Band, modes: Modes, straight: Fit) -> Fit:
+    """A rough fit, from modes spread over the top of the window and over most of it."""
+    count, fermi, slope = modes.count, band.edge["fermi"].centre, straight.values["slope"]
+    model, fits = _model(band, modes), []
+    for depth in (0.25, 0.6):
         energies = fermi * (1 - depth * np.arange(1, count + 1) / count)
         start = _as_values(energies, np.full(count, 0.5 * abs(slope) / count))
         start |= {"slope": 0.7 * slope, band.form.broadening: 0.0}
-        return descend(straight.with_model(_model(band, modes), start), 15)
-
-    fit = best(map(spread_out, (0.25, 0.6)))
-    fit = refine(_relocate(band, modes, fit), image, rounds=1)
-    fit = _relocate(band, modes, replace(fit, noise=measured_noise(image, fit.picture)))
-    sharp = replace(modes, shape=einstein)
-    rival = fit.with_model(_model(band, sharp), {"log_eta": math.log(0.02)})
-    rival = descend(replace(rival, freedom={**fit.freedom, "eta": 1.0}), 4)
-    if rival.cost < fit.cost - 15:
-        modes, fit = sharp, _relocate(band, sharp, rival)
-    return replace(band, coupling=modes), refine(fit, image, rounds=2)
+        fits.append(descend(straight.with_model(model, start), 12))
+    return _relocate(band, modes, best(fits))
 
 
 def _model(band: Band, modes: Modes) -> Model:

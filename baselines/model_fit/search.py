@@ -40,17 +40,18 @@ def search(
     thumbnail: tuple[int, int] = (20, 34),
 ) -> Fit:
     """The best rough fit from the few best guesses that do not look alike."""
-    templates = _templates(model, image.binned(*thumbnail), guesses)
-    *patterns, data = templates
-    matches = templates[:-1] @ data
-    fits = []
+    vectors = _templates(model, image.binned(*thumbnail), guesses)
+    templates, data = vectors[:-1], vectors[-1]
+    matches = templates @ data
+    hopeless = 0.5 * matches.max()
+    fits: list[Fit] = []
     for _ in range(tries):
         index = int(np.argmax(matches))
-        if fits and matches[index] < 0.5 * (templates[:-1] @ data).max():
+        if fits and matches[index] < hopeless:
             break
         start = {name: float(column[index]) for name, column in guesses.items()}
         fits.append(rough_fit(model, image, start))
-        matches[templates[:-1] @ patterns[index] > 0.8] = -np.inf
+        matches[templates @ templates[index] > 0.8] = -np.inf
     return best(fits)
 
 

@@ -13,7 +13,7 @@ from ..datafolder import Array, Spectrum
 from .conventions import Measurement
 from .fitting import Fit, best, refine, require_signal, rough_fit
 from .image import Image, prepare
-from .model import Model, Parameter, Values, lorentzian
+from .model import ABSENT, Model, Parameter, Values, lorentzian
 
 _LEVELS = 160
 
@@ -45,7 +45,7 @@ ONE_ORBITAL = Sheet(
     _one_orbital,
     {
         "second": Parameter(0, 0.5, -0.7, 0.7),
-        "third": Parameter(0, 0.15),
+        "third": Parameter(0, 0.15, -0.25, 0.25),
         "fourth": Parameter(0, 0.1, option="fourth"),
     },
     list(product(np.linspace(-0.5, 0.5, 21).tolist(), (0, 0.07, 0.14), (0,))),
@@ -71,11 +71,11 @@ class _Surface:
             name: Parameter(value, 0.05, option="zone") for name, value in self.zone.items()
         }
         # A map has no energy axis for electrons to slide down.
-        parameters["losses"] = Parameter(0, 0)
+        parameters["losses"] = ABSENT
         for index, sheet in enumerate(self.sheets):
             parameters |= {f"{name}{index}": prior for name, prior in sheet.shape.items()}
             parameters[f"level{index}"] = Parameter()
-            parameters[f"log_width{index}"] = Parameter(math.log(0.15), 1, -4, 0)
+            parameters[f"log_width{index}"] = Parameter(math.log(0.1), 1, -4, 0)
             parameters[f"log_weight{index}"] = Parameter(0, 0.7 if index else 0)
         return Model(self.intensity, parameters)
 
@@ -118,7 +118,8 @@ def doping(orders: Sequence[Sequence[Sheet]], spectrum: Spectrum) -> Measurement
 
 def _possible_zones(image: Image) -> list[Values]:
     """The window itself and, where they differ, the zone from −1 to 1."""
-    window, unit = {}, {}
+    window: Values = {}
+    unit: Values = {}
     for name, axis in (("x", image.columns), ("y", image.rows)):
         window |= {f"centre_{name}": 0.5, f"half_{name}": 0.5}
         unit |= {f"centre_{name}": axis.fraction_of(0), f"half_{name}": 1 / axis.span}
