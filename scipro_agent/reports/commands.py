@@ -1,0 +1,139 @@
+"""The commands that repeat a section's runs, rebuilt from what the store keeps."""
+
+import glob
+import json
+import re
+import shlex
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from scipro_agent.reports.entrants import CLASSIC, GUESS, MODEL_SETTINGS
+from scipro_agent.reports.sections import Result, Section
+from scipro_agent.runs.store.records import Run
+from scipro_agent.suites.catalog import recipes, suite_settings
+from scipro_agent.suites.question import Label
+from scipro_agent.suites.selection import BUILT_IN_SUITES
+
+Flags = tuple[str, ...]
+
+_SANDBOX_FLAGS = ("max_turns", "cell_timeout", "time_limit", "images", "inline_tables")
+
+
+class _Invocation(NamedTuple):
+    mode: str
+    setup: Flags
+    sandbox: Flags = ()
+
+
+def repeat_commands(section: Section) -> list[Flags]:
+    """As few as will do. A function has none, nor have data that have since been edited."""
+    if section.scope.superseded:
+        return []
+    results = [r for r in section.results if r.attempts and r.entrant.can_be_named]
+    # Any run brings these two along.
+    named = [result for result in results if result.entrant.name not in (CLASSIC, GUESS)]
+    named = named or [result for result in results if result.entrant.name == CLASSIC] or results
+    ways = {result: _invocation(result, section) for result in named}
+    for text, sandbox in section.pairs:
+        if text in ways and sandbox in ways and ways[text].setup == ways[sandbox].setup:
+            del ways[text]
+            ways[sandbox] = ways[sandbox]._replace(mode="both")
+    models: dict[_Invocation, list[str]] = defaultdict(list)
+    for result, way in ways.items():
+        models[way].append(_flag("model", result.entrant.name))
+    alone = () if {CLASSIC, GUESS} <= section.references.keys() else ("--no-baselines",)
+    return [
+        ("scipro-agent run", *names, _flag("mode", way.mode), *way.setup, *way.sandbox, *alone)
+        for way, names in models.items()
+    ]
+
+
+def _invocation(result: Result, section: Section) -> _Invocation:
+    solver = result.entrant.solvers[-1]
+    if solver.mode != "sandbox":
+        return _Invocation("text", _setup(result, section))
+    # Running code without isolation is for each user to ask for, so it is never handed on.
+    backend = _latest_run(result).details.get("sandbox")
+    flags = [_flag("sandbox", backend)] if backend in ("docker", "bubblewrap") else []
+    flags += _setting_flags(solver.settings, _SANDBOX_FLAGS)
+    return _Invocation("sandbox", _setup(result, section), tuple(flags))
+
+
+def _latest_run(result: Result) -> Run:
+    return max({attempt.run for attempt in result.attempts}, key=lambda run: run.started)
+
+
+def _setup(result: Result, section: Section) -> Flags:
+    """The flags that a model's two modes share."""
+    details = _latest_run(result).details
+    url = (details.get("base_urls") or {}).get(result.entrant.name)
+    repeats = 1 + max(attempt.repeat for attempt in result.attempts)
+    price = details.get("price") if result.entrant.is_model else None
+    tried = {attempt.problem for attempt in result.attempts}
+    labels = [place.label for place in section.places if place.problem in tried]
+    return (
+        *_question_flags(labels, section),
+        *([_flag("base_url", _without_secrets(url))] if url else []),
+        *_setting_flags(result.entrant.settings, MODEL_SETTINGS),
+        *([_flag("price", _numbers(price))] if price else []),
+        *([_flag("repeats", repeats)] if repeats > 1 else []),
+    )
+
+
+def _without_secrets(url: str) -> str:
+    """An address fit to publish: no password, and no query, which may hold a key."""
+    return re.sub(r"//[^/]*@", "//", url).partition("?")[0]
+
+
+def _setting_flags(settings: Mapping[str, Any], names: Sequence[str]) -> list[str]:
+    return [_flag(name, settings[name]) for name in names if name in settings]
+
+
+def _flag(name: str, value: object) -> str:
+    flag = "--" + name.replace("_", "-")
+    if value is True:
+        return flag
+    text = value if isinstance(value, str) else json.dumps(value).removesuffix(".0")
+    return f"{flag} {shlex.quote(text)}"
+
+
+def _numbers(numbers: Sequence[float]) -> str:
+    return ",".join(str(number).removesuffix(".0") for number in numbers)
+
+
+def _question_flags(labels: list[Label], section: Section) -> list[str]:
+    scope = section.scope
+    if scope.suite not in BUILT_IN_SUITES:
+        ids = ",".join(glob.escape(label.id) for label in labels)
+        whole = len(labels) == len(section.places) and not section.untried and not section.filtered
+        return [_flag("suite", scope.suite), *([] if whole else [_flag("questions", ids)])]
+    flags = [_flag("suite", scope.suite), *_drawing_flags(scope.suite, labels)]
+    flags.append(_flag("seed", _numbers(sorted({label.seed or 0 for label in labels}))))
+    flags.append(_flag("resolution", scope.resolution or "small"))
+    if scope.intensity not in (None, suite_settings()["paper"]["intensity"]):
+        flags.append(_flag("intensity", scope.intensity))
+    return flags
+
+
+def _drawing_flags(suite: str, labels: list[Label]) -> list[str]:
+    """The shorter of two ways to name the questions: at the usual levels, or under --noise."""
+    ids: dict[str, dict[float, str]] = defaultdict(dict)
+    for label in labels:
+        ids[label.type][label.noise or 0] = label.id
+    levels = sorted({level for by_level in ids.values() for level in by_level})
+    ways = [[*_patterns(ids, dict.fromkeys(recipes(), levels)), _flag("noise", _numbers(levels))]]
+    usual = {
+        name: suite_settings()["lab"]["noise"] if suite == "lab" else recipe.noise
+        for name, recipe in recipes().items()
+    }
+    if all(by_level.keys() <= set(usual.get(name, ())) for name, by_level in ids.items()):
+        ways.append(_patterns(ids, usual))
+    return min(ways, key=lambda flags: len("".join(flags)))
+
+
+def _patterns(ids: dict[str, dict[float, str]], drawn: Mapping[str, Sequence[float]]) -> list[str]:
+    names: list[str] = []
+    for name, by_level in ids.items():
+        names += [name] if by_level.keys() == set(drawn.get(name, ())) else by_level.values()
+    return [] if set(names) == drawn.keys() else [_flag("questions", ",".join(names))]

@@ -1,0 +1,131 @@
+"""How a section's figures came about, in words that can go into a paper."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from scipro_agent.reports import wording
+from scipro_agent.reports.commands import Flags, repeat_commands
+from scipro_agent.reports.entrants import CLASSIC, MODEL_SETTINGS, Entrant, flattened, setting_text
+from scipro_agent.reports.sections import Scope, Section
+from scipro_agent.reports.standings import STATUSES
+from scipro_agent.scoring.lorentzian import Scoring
+from scipro_agent.solvers.outcome import Status
+from scipro_agent.suites.selection import BUILT_IN_SUITES
+
+_QUOTED_PACKAGES = ("numpy", "scipy", "pandas", "matplotlib")
+_OWN = (*MODEL_SETTINGS, "source")
+_WIDTHS = {
+    "standard": "standard widths",
+    "authors": "widths of the authors' released scorer",
+}
+
+
+@dataclass(frozen=True)
+class Methods:
+    versions: list[str]
+    scoring: Scoring
+    questions: int
+    types: int
+    seeds: list[int]
+    resolutions: list[str]
+    repeats: int
+    backends: list[str]
+    images: list[str]
+    dates: list[str]
+    """Of the first and the last attempt, in UTC."""
+    statuses: dict[Status, int]
+    solvers: list[Entrant]
+    commands: list[Flags]
+
+
+def methods_of(section: Section, scoring: Scoring) -> Methods:
+    attempts = [attempt for result in section.results for attempt in result.attempts]
+    runs = {attempt.run for attempt in attempts}
+    sandboxed = {attempt.run for attempt in attempts if attempt.solver.mode == "sandbox"}
+    days = _distinct(attempt.finished[:10] for attempt in attempts)
+    counts = Counter(attempt.status for attempt in attempts)
+    return Methods(
+        versions=_distinct(run.version for run in runs),
+        scoring=scoring,
+        questions=len(section.places),
+        types=len(_distinct(label.type or None for label in section.labels)),
+        seeds=_distinct(label.seed for label in section.labels),
+        resolutions=_distinct(label.resolution for label in section.labels),
+        repeats=1 + max((attempt.repeat for attempt in attempts), default=0),
+        backends=_distinct(run.details.get("sandbox") for run in sandboxed),
+        images=_distinct(run.details.get("image") for run in sandboxed),
+        dates=_distinct(days[:1] + days[-1:]),
+        statuses={status: counts[status] for status in STATUSES},
+        solvers=[result.entrant for result in section.results],
+        commands=repeat_commands(section),
+    )
+
+
+def _distinct(values: Iterable[Any]) -> list[Any]:
+    return sorted(set(values) - {None})
+
+
+def scope_text(scope: Scope, methods: Methods) -> str:
+    """Such as "paper suite, resolution small, seeds 0 and 1"."""
+    parts = [f"{scope.suite} suite" if scope.suite in BUILT_IN_SUITES else f"folder {scope.suite}"]
+    for noun, values in (("resolution", methods.resolutions), ("seed", methods.seeds)):
+        if len(values) > 1:
+            parts.append(f"{noun}s {wording.listed(values)} pooled")
+        elif values:
+            parts.append(f"{noun} {values[0]}")
+    if scope.intensity is not None:
+        parts.append(f"intensity {scope.intensity}")
+    return ", ".join(parts)
+
+
+def methods_text(scope: Scope, methods: Methods) -> str:
+    version = f" {wording.listed(methods.versions)}" if methods.versions else ""
+    when = f" ({' to '.join(methods.dates)}, UTC)" if methods.dates else ""
+    types = f" of {wording.count(methods.types, 'type')}" if methods.types else ""
+    repeats = f"up to {methods.repeats} repeats" if methods.repeats > 1 else "one attempt"
+    statuses = ", ".join(f"{number:,} {status}" for status, number in methods.statuses.items())
+    sentences = [
+        f"We ran scipro-agent{version}{when} on {wording.count(methods.questions, 'question')}"
+        f"{types} ({scope_text(scope, methods)}), with {repeats} for each solver and question.",
+        *_settings_sentences(methods),
+        f"Answers were scored with a Lorentzian at the {_WIDTHS[methods.scoring]}, and averaged "
+        "over repeats, then over questions.",
+        f"The attempts ended as {statuses}; no_answer scores 0, and the last two are left out.",
+        "Differences are paired by question, and 95% intervals are clustered by seed and type.",
+    ]
+    if any(entrant.name == CLASSIC for entrant in methods.solvers):
+        sentences.append(f"{CLASSIC} is a reimplementation of the paper's fitting method.")
+    return " ".join(sentences)
+
+
+def _settings_sentences(methods: Methods) -> list[str]:
+    """What every sandbox had, and then each other set of settings with the solvers that had it."""
+    quoted = {entrant: _quoted_settings(entrant) for entrant in methods.solvers}
+    sandboxed = [settings for entrant, settings in quoted.items() if entrant.mode == "sandbox"]
+    shared = [
+        setting
+        for setting in (sandboxed[0] if sandboxed else ())
+        if all(setting in others for others in sandboxed) and not setting.startswith(_OWN)
+    ]
+    owners: dict[str, list[str]] = defaultdict(list)
+    for entrant, settings in quoted.items():
+        own = ", ".join(setting for setting in settings if setting not in shared)
+        owners[own or "the provider's defaults"].append(entrant.name)
+    sentences = ["Settings: " + "; ".join(_whose(*item) for item in owners.items()) + "."]
+    if sandbox := [*methods.backends, *(f"image {image}" for image in methods.images), *shared]:
+        sentences.append(f"Sandbox: {', '.join(sandbox)}.")
+    return sentences
+
+
+def _quoted_settings(entrant: Entrant) -> list[str]:
+    return [
+        setting_text(key, value)
+        for key, value in flattened(entrant.settings).items()
+        if not key.startswith("packages.") or key.partition(".")[2] in _QUOTED_PACKAGES
+    ]
+
+
+def _whose(settings: str, names: list[str]) -> str:
+    return f"{settings} for {wording.listed(dict.fromkeys(names))}"

@@ -1,0 +1,65 @@
+"""Numbers and names as every report writes them."""
+
+from collections.abc import Iterable
+
+from scipro_agent.runs.store.records import Spend
+from scipro_agent.scoring.statistics import Estimate
+
+NONE = "–"
+
+
+def score(value: Estimate | float | None, *, signed: bool = False) -> str:
+    if value is None:
+        return NONE
+    number = round(value.mean if isinstance(value, Estimate) else value, 3) + 0.0  # Never -0.000.
+    return f"{number:+.3f}" if signed else f"{number:.3f}"
+
+
+def interval(estimate: Estimate | None) -> str:
+    if estimate is None or estimate.low is None:
+        return NONE
+    return f"{estimate.low:.3f}–{estimate.high:.3f}"
+
+
+def margin(difference: Estimate | None) -> str:
+    if difference is None or difference.high is None:
+        return NONE
+    return f"±{difference.high - difference.mean:.3f}"
+
+
+def ratio(value: float | None) -> str:
+    if value is None:
+        return NONE
+    return f"{value:.2f}" if value < 1000 else f"{value:.0e}"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(items: Iterable[object]) -> str:
+    *most, last = map(str, items)
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def cost(spend: Spend) -> str:
+    usd = f"${spend.cost:,.2f}" if spend.cost >= 0.1 or not spend.cost else f"${spend.cost:.4f}"
+    return _at_least(usd, spend.unpriced, spend.requests)
+
+
+def tokens(number: int, spend: Spend) -> str:
+    size, prefix = next(
+        (unit for unit in ((1e9, "G"), (1e6, "M"), (1e3, "k")) if number >= 0.9995 * unit[0]),
+        (1, ""),
+    )
+    return _at_least(f"{number / size:.3g}{prefix}", spend.unmetered, spend.requests)
+
+
+def _at_least(amount: str, unknown: int, requests: int) -> str:
+    if not unknown:
+        return amount
+    return "unknown" if unknown == requests else f"≥{amount}"
