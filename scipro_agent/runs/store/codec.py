@@ -65,18 +65,22 @@ def encode_transcript(transcript: Transcript) -> bytes:
 
 def decode_transcript(body: bytes) -> Transcript:
     fields = json.loads(decompress(body))
-    return Transcript(**fields | {"turns": [_turn(turn) for turn in fields["turns"]]})
+    fields["turns"] = [_turn(turn) for turn in fields["turns"]]
+    return Transcript(**fields)
 
 
 def _turn(fields: dict[str, Any]) -> Turn:
-    reply = fields["reply"] and _reply(fields["reply"])
-    return Turn(**fields | {"reply": reply, "cells": [_cell(cell) for cell in fields["cells"]]})
+    fields["reply"] = fields["reply"] and _reply(fields["reply"])
+    fields["cells"] = [_cell(cell) for cell in fields["cells"]]
+    return Turn(**fields)
 
 
 def _reply(fields: dict[str, Any]) -> Reply:
-    calls = tuple(ToolCall(**call) for call in fields["calls"])
-    return Reply(**fields | {"calls": calls, "usage": fields["usage"] and Usage(**fields["usage"])})
+    fields["calls"] = tuple(ToolCall(**call) for call in fields["calls"])
+    fields["usage"] = fields["usage"] and Usage(**fields["usage"])
+    return Reply(**fields)
 
 
 def _cell(fields: dict[str, Any]) -> Cell:
-    return Cell(**fields | {"images": tuple(map(base64.b64decode, fields["images"]))})
+    fields["images"] = tuple(map(base64.b64decode, fields["images"]))
+    return Cell(**fields)

@@ -13,6 +13,7 @@ from scipro_agent.errors import InfrastructureError, UsageError
 from scipro_agent.runs.keys import AttemptKey
 from scipro_agent.runs.store import codec
 from scipro_agent.runs.store.schema import APPLICATION_ID, FORMAT_VERSION
+from scipro_agent.scoring.lorentzian import Truth
 from scipro_agent.solvers.outcome import SCORED, Transcript
 from scipro_agent.suites.question import Problem
 
@@ -95,6 +96,14 @@ class StoreReader:
             fields["datasets"] = {name: self._text(d) for name, d in fields["datasets"].items()}
         fields["examples"] = {name: codec.null_to_nan(a) for name, a in fields["examples"].items()}
         return Problem(**fields)
+
+    def truth(self, problem: str) -> Truth:
+        latest = "SELECT truth FROM questions WHERE problem = ? ORDER BY rowid DESC LIMIT 1"
+        return codec.decode_truth(self._one(latest, problem))
+
+    def costs(self, solver: str) -> list[tuple[str, int, float | None]]:
+        """The problem, the repeat and the cost of each of this solver's requests."""
+        return self.query("SELECT problem, repeat, cost FROM requests WHERE solver = ?", solver)
 
     def transcript(self, key: AttemptKey) -> Transcript:
         with self._explained():

@@ -23,6 +23,7 @@ CREATE TABLE questions (
     superseded INTEGER NOT NULL DEFAULT 0,
     PRIMARY KEY (place, problem)
 );
+CREATE INDEX questions_by_problem ON questions (problem);
 
 -- `settings` is JSON: all that is keyed, and nothing that is unset.
 CREATE TABLE solvers (

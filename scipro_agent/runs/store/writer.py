@@ -2,7 +2,7 @@
 
 import hashlib
 import sqlite3
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import astuple, fields
 from datetime import UTC, datetime
@@ -12,6 +12,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from scipro_agent.errors import UsageError
+from scipro_agent.providers.prices import Price
 from scipro_agent.providers.protocol import Usage
 from scipro_agent.runs.keys import AttemptKey, solver_key
 from scipro_agent.runs.store import codec
@@ -124,7 +125,7 @@ class Store(StoreReader):
         tokens = astuple(usage) if usage else (None,) * 5
         self._insert("requests", None, *key, run, *tokens, cost, seconds, batch, now())
 
-    def fill_in_costs(self, solver: str, cost: Callable[[Usage, bool], float]) -> None:
+    def fill_in_costs(self, solver: str, price: Price) -> None:
         """Price the requests that were made while no price was known."""
         unpriced = (
             "SELECT id, batch IS NOT NULL, input, output, cache_read, cache_write, reasoning "
@@ -132,7 +133,7 @@ class Store(StoreReader):
         )
         with self.transaction():
             for row, batched, *tokens in self.query(unpriced, solver):
-                usd = cost(Usage(*tokens), bool(batched))
+                usd = price.cost(Usage(*tokens), batch=bool(batched))
                 self.query("UPDATE requests SET cost = ? WHERE id = ?", usd, row)
 
     def close(self) -> None:

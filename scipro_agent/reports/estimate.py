@@ -1,0 +1,99 @@
+"""What `run --dry-run` prints."""
+
+from collections.abc import Callable, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from scipro_agent.runs.estimate import TERSE, THOROUGH, Estimate, Spend
+from scipro_agent.terminal import printable
+
+_IDS_SHOWN = 12
+
+
+def print_estimates(estimates: Sequence[Estimate], *, batch: bool) -> None:
+    console = Console(markup=False, highlight=False, emoji=False)
+    console.print(_table(estimates))
+    for estimate in estimates:
+        for note in _notes(estimate):
+            console.print(printable(f"{estimate.model} ({estimate.mode}): {note}"))
+    if modes := {estimate.mode for estimate in estimates if estimate.paid}:
+        console.print(_assumptions(modes, batch), style="dim")
+    console.print("This was a dry run: nothing was sent.")
+
+
+def _table(estimates: Sequence[Estimate]) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, show_edge=False)
+    table.add_column("Model", overflow="fold")
+    table.add_column("Mode", no_wrap=True)
+    for heading in ("To do", "Done", "Tokens in", "Tokens out", "Cost"):
+        table.add_column(heading, justify="right", no_wrap=True)
+    for estimate in estimates:
+        table.add_row(Text(printable(estimate.model)), estimate.mode, *_figures([estimate]))
+    table.add_section()
+    table.add_row("Total", "", *_figures(estimates), style="bold")
+    return table
+
+
+def _figures(estimates: Sequence[Estimate]) -> list[str]:
+    def span(part: Callable[[Spend], float], show: Callable[[float], str]) -> str:
+        low, high = sum(part(e.low) for e in estimates), sum(part(e.high) for e in estimates)
+        return "–".join(dict.fromkeys([show(low), show(high)]))
+
+    counts = [f"{sum(e.to_do for e in estimates):,}", f"{sum(e.done for e in estimates):,}"]
+    if not any(estimate.paid for estimate in estimates):
+        return [*counts, "", "", "free"]
+    tokens = [span(lambda s: s.input_tokens, _short), span(lambda s: s.output_tokens, _short)]
+    if any(estimate.to_do and estimate.low.cost is None for estimate in estimates):
+        return [*counts, *tokens, "unknown"]
+    return [*counts, *tokens, "$" + span(lambda s: s.cost or 0.0, _dollars)]
+
+
+def _short(tokens: float) -> str:
+    for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if tokens >= size:
+            return f"{tokens / size:.{int(tokens < 10 * size)}f}{suffix}"
+    return f"{tokens:.0f}"
+
+
+def _dollars(cost: float) -> str:
+    return f"{cost:,.0f}" if cost >= 100 else f"{cost:.3f}" if 0 < cost < 0.01 else f"{cost:.2f}"
+
+
+def _notes(estimate: Estimate) -> list[str]:
+    if not (estimate.paid and estimate.to_do):
+        return []
+    notes = []
+    if estimate.low.cost is None:
+        notes.append("no price is known. Give one with --price IN,OUT.")
+    if estimate.context_window is None:
+        return [*notes, "its context window is unknown, so some prompts may not fit."]
+    for ids, verb in ((estimate.will_not_fit, "will"), (estimate.may_not_fit, "may")):
+        if ids:
+            more = f" and {len(ids) - _IDS_SHOWN} more" if len(ids) > _IDS_SHOWN else ""
+            notes.append(
+                f"prompts that {verb} not fit its context of {estimate.context_window:,} tokens "
+                f"({len(ids)}): {', '.join(ids[:_IDS_SHOWN])}{more}."
+            )
+    return notes
+
+
+def _assumptions(modes: set[str], batch: bool) -> str:
+    def span(name: str) -> str:
+        return f"{getattr(TERSE, name):,}–{getattr(THOROUGH, name):,}"
+
+    lines = [
+        "\nThe ranges assume:",
+        "- any of the common tokenizers, and no charge for a prompt that will not fit",
+    ]
+    if "text" in modes:
+        price = ", at the batch price" if batch else ""
+        lines.append(f"- text: a reply of {span('text_reply')} tokens, reasoning included{price}")
+    if "sandbox" in modes:
+        lines.append(
+            f"- sandbox: {span('turns')} turns, each with {span('sandbox_reply')} tokens of reply "
+            f"and {span('cell_output')} of output;\n  the history cached at the low end only"
+        )
+    return "\n".join([*lines, "- less, where --max-tokens or --max-turns allow no more\n"])

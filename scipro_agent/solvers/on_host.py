@@ -1,0 +1,64 @@
+"""Trusted code on the host: our own baselines, and a function given through the Python API."""
+
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from scipro_agent.providers.protocol import Meter
+from scipro_agent.scoring.lorentzian import Answer
+from scipro_agent.solvers.fitter import data_folder
+from scipro_agent.solvers.invoke import Solve, Verdict, invoke
+from scipro_agent.solvers.outcome import Mode, Transcript, Turn
+from scipro_agent.solvers.programs import Program
+from scipro_agent.solvers.verdict import answer_in
+from scipro_agent.solvers.workbench import Workbench
+from scipro_agent.suites.question import Problem
+
+# A user's function may draw with pyplot or keep state, so it is never called twice at once.
+_one_function_at_a_time = threading.Lock()
+
+
+@dataclass(frozen=True)
+class BaselineSolver:
+    program: Program
+    mode: Mode = "baseline"
+    model: None = None
+
+    @property
+    def name(self) -> str:
+        return self.program.name
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {"source": self.program.digest}
+
+    def solve(self, problem: Problem, bench: Workbench, meter: Meter, log: Transcript) -> Answer:
+        with bench.fitter() as fitter:
+            return _timed(lambda: fitter.fit(self.program.module, problem), problem, log)
+
+
+@dataclass(frozen=True)
+class FunctionSolver:
+    name: str
+    function: Solve
+    digest: str
+    mode: Mode = "baseline"
+    model: None = None
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {"source": self.digest}
+
+    def solve(self, problem: Problem, bench: Workbench, meter: Meter, log: Transcript) -> Answer:
+        with _one_function_at_a_time, data_folder(problem.files()) as folder:
+            return _timed(lambda: invoke(self.function, folder, problem.type), problem, log)
+
+
+def _timed(call: Callable[[], Verdict], problem: Problem, log: Transcript) -> Answer:
+    started = time.monotonic()
+    verdict = call()
+    log.prompt = problem.statement
+    log.turns.append(Turn(seconds=time.monotonic() - started))
+    return answer_in(verdict, problem)
