@@ -16,9 +16,8 @@ _IDS_SHOWN = 12
 def print_estimates(estimates: Sequence[Estimate], *, batch: bool) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     console.print(_table(estimates))
-    for estimate in estimates:
-        for note in _notes(estimate):
-            console.print(printable(f"{estimate.model} ({estimate.mode}): {note}"))
+    for note in dict.fromkeys(note for estimate in estimates for note in _notes(estimate)):
+        console.print(printable(note))
     if modes := {estimate.mode for estimate in estimates if estimate.paid}:
         console.print(_assumptions(modes, batch), style="dim")
     console.print("This was a dry run: nothing was sent.")
@@ -67,15 +66,16 @@ def _notes(estimate: Estimate) -> list[str]:
         return []
     notes = []
     if estimate.low.cost is None:
-        notes.append("no price is known. Give one with --price IN,OUT.")
+        notes.append(f"{estimate.model}: no price is known. Give one with --price IN,OUT.")
     if estimate.context_window is None:
-        return [*notes, "its context window is unknown, so some prompts may not fit."]
+        return [*notes, f"{estimate.model}: its context is unknown, so prompts may not fit."]
     for ids, verb in ((estimate.will_not_fit, "will"), (estimate.may_not_fit, "may")):
         if ids:
             more = f" and {len(ids) - _IDS_SHOWN} more" if len(ids) > _IDS_SHOWN else ""
             notes.append(
-                f"prompts that {verb} not fit its context of {estimate.context_window:,} tokens "
-                f"({len(ids)}): {', '.join(ids[:_IDS_SHOWN])}{more}."
+                f"{estimate.model} ({estimate.mode}): prompts that {verb} not fit its context of "
+                f"{estimate.context_window:,} tokens ({len(ids)}): "
+                f"{', '.join(ids[:_IDS_SHOWN])}{more}."
             )
     return notes
 
@@ -94,6 +94,6 @@ def _assumptions(modes: set[str], batch: bool) -> str:
     if "sandbox" in modes:
         lines.append(
             f"- sandbox: {span('turns')} turns, each with {span('sandbox_reply')} tokens of reply "
-            f"and {span('cell_output')} of output;\n  the history cached at the low end only"
+            f"and\n  {span('cell_output')} of output; the history cached at the low end only"
         )
     return "\n".join([*lines, "- less, where --max-tokens or --max-turns allow no more\n"])

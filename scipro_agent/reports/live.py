@@ -38,7 +38,7 @@ class Display:
         live = self._console.is_interactive and not self._quiet
         with self._live(tally) if live else self._lines(tally):
             yield
-        self.say(f"Ended after {_clock(tally.elapsed)}. {_standing(tally)}")
+        self.say(f"Ended after {_clock(tally.elapsed)}. {_standing(tally)}".strip())
 
     def _live(self, tally: Tally) -> Live:
         return Live(console=self._console, get_renderable=lambda: _screen(tally), transient=True)
@@ -91,13 +91,13 @@ def _outlook(tally: Tally) -> str:
     if tally.waiting_for:
         return f"{_standing(tally)} Waiting for {tally.waiting_for}."
     left = tally.seconds_left
-    return _standing(tally) + ("" if left is None else f" About {_clock(left)} left.")
+    return (_standing(tally) + ("" if left is None else f" About {_clock(left)} left.")).strip()
 
 
 def _standing(tally: Tally) -> str:
     budget = tally.budget
     if not budget.has_accounts:
-        return "No model is paid for."
+        return ""
     spend = f"Spent ${budget.spent:,.2f}" + ("" if budget.cap is None else f" of ${budget.cap:g}")
     if unknown := budget.unknown_requests:
         spend = f"{spend}, and more on {unknown:,} requests" if budget.spent else "Spend unknown"

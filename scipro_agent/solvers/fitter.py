@@ -3,23 +3,16 @@
 `multiprocessing` would either fork a process full of threads or import the caller's script again.
 """
 
+import json
 import os
-import pickle
-import signal
 import subprocess
 import sys
-import tempfile
 import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from scipro_agent.errors import InfrastructureError
 from scipro_agent.solvers.invoke import Verdict, invoke_module
-
-if TYPE_CHECKING:
-    from scipro_agent.suites.question import Problem
 
 # One thread each: there is a process for every core, and sums then run in a fixed order.
 _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OPENBLAS", "OMP", "MKL")}
@@ -31,51 +24,44 @@ class Fitter:
             [sys.executable, "-P", "-m", __name__],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            text=True,
+            env=os.environ | _ONE_THREAD,
             start_new_session=True,
         )
 
-    def fit(self, module: str, problem: "Problem") -> Verdict:
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def fit(self, module: str, folder: Path, question_type: str) -> Verdict:
         jobs, verdicts = self._process.stdin, self._process.stdout
         assert jobs and verdicts
         try:
-            pickle.dump((module, problem.files(), problem.type), jobs)
-            jobs.flush()
-            verdict: Verdict = pickle.load(verdicts)
-        except (OSError, EOFError, ValueError, pickle.UnpicklingError):
-            status = self._process.wait()
+            print(json.dumps([module, str(folder), question_type]), file=jobs, flush=True)
+            verdict: Verdict = json.loads(verdicts.readline())
+        except (OSError, ValueError):
+            self.close()
+            status = self._process.returncode
             raise InfrastructureError(f"the baseline's process ended (status {status})") from None
         return verdict
 
     def close(self) -> None:
-        self._process.terminate()
         with suppress(OSError), self._process:
-            pass
-
-
-@contextmanager
-def data_folder(files: Mapping[str, bytes]) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="scipro-") as name:
-        for file, content in files.items():
-            Path(name, file).write_bytes(content)
-        yield Path(name)
+            self._process.kill()
 
 
 def _serve() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     warnings.simplefilter("ignore")
     # A model's cells have deadlines and a baseline has none, so it gives way.
     os.nice(10)
-    verdicts, sys.stdout = open(sys.stdout.fileno(), "wb", 0, closefd=False), sys.stderr  # noqa: SIM115
-    with suppress(EOFError, BrokenPipeError, KeyboardInterrupt, pickle.UnpicklingError):
-        while True:
-            module, files, question_type = pickle.load(sys.stdin.buffer)
-            try:
-                with data_folder(files) as folder:
-                    verdict = invoke_module(module, folder, question_type)
-            except OSError as error:
-                sys.exit(f"Cannot write a baseline's data: {error}")
-            verdicts.write(pickle.dumps(verdict))
+    verdicts, sys.stdout = sys.stdout, sys.stderr
+    for job in sys.stdin:
+        module, folder, question_type = json.loads(job)
+        verdict = invoke_module(module, Path(folder), question_type)
+        try:
+            print(json.dumps(verdict), file=verdicts, flush=True)
+        except BrokenPipeError:
+            os._exit(0)
 
 
 if __name__ == "__main__":

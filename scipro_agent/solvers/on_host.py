@@ -4,11 +4,13 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from scipro_agent.providers.protocol import Meter
 from scipro_agent.scoring.lorentzian import Answer
-from scipro_agent.solvers.fitter import data_folder
 from scipro_agent.solvers.invoke import Solve, Verdict, invoke
 from scipro_agent.solvers.outcome import Mode, Transcript, Turn
 from scipro_agent.solvers.programs import Program
@@ -36,7 +38,7 @@ class BaselineSolver:
 
     def solve(self, problem: Problem, bench: Workbench, meter: Meter, log: Transcript) -> Answer:
         with bench.fitter() as fitter:
-            return _timed(lambda: fitter.fit(self.program.module, problem), problem, log)
+            return _answer(partial(fitter.fit, self.program.module), problem, log)
 
 
 @dataclass(frozen=True)
@@ -52,13 +54,16 @@ class FunctionSolver:
         return {"source": self.digest}
 
     def solve(self, problem: Problem, bench: Workbench, meter: Meter, log: Transcript) -> Answer:
-        with _one_function_at_a_time, data_folder(problem.files()) as folder:
-            return _timed(lambda: invoke(self.function, folder, problem.type), problem, log)
+        with _one_function_at_a_time:
+            return _answer(partial(invoke, self.function), problem, log)
 
 
-def _timed(call: Callable[[], Verdict], problem: Problem, log: Transcript) -> Answer:
+def _answer(call: Callable[[Path, str], Verdict], problem: Problem, log: Transcript) -> Answer:
     started = time.monotonic()
-    verdict = call()
+    with TemporaryDirectory(prefix="scipro-") as folder:
+        for name, content in problem.files().items():
+            Path(folder, name).write_bytes(content)
+        verdict = call(Path(folder), problem.type)
     log.prompt = problem.statement
     log.turns.append(Turn(seconds=time.monotonic() - started))
     return answer_in(verdict, problem)

@@ -49,14 +49,10 @@ class Workbench:
                 self._idle_fitters.append(Fitter())
                 self._opened.callback(self._idle_fitters[0].close)
             fitter = self._idle_fitters.pop()
-        alive = True
         try:
             yield fitter
-        except InfrastructureError:
-            alive = False
-            raise
         finally:
-            if alive:
+            if fitter.alive:
                 self._idle_fitters.append(fitter)
 
     def close(self) -> None:
