@@ -73,13 +73,17 @@ def _edges(centres: Array) -> Array:
 
 
 def _inferred(table: Table, truth: Array) -> str:
-    """A user's own array is a trace if its values lie on the other axis. A number may be anything
-    (a doping lies inside the momenta too), so it is not drawn."""
-    known = truth[np.isfinite(truth)]
-    if table.columns is None or truth.size < 4 or not known.size:
-        return "none"
-    other = table.columns if truth.size == table.rows.size else table.rows
-    return "trace" if other[0] <= np.median(known) <= other[-1] else "none"
+    """A user's own array is a trace if it has a value for each point of one axis, and they lie on
+    the other. One number may be anything that happens to lie on an axis, so it is not drawn."""
+    if table.columns is not None and truth.size > 3:
+        for along, other in ((table.rows, table.columns), (table.columns, table.rows)):
+            if truth.size == along.size and _inside(truth, other) > truth.size / 2:
+                return "trace"
+    return "none"
+
+
+def _inside(numbers: Array, axis: Array) -> int:
+    return int(np.sum((numbers >= axis[0]) & (numbers <= axis[-1])))
 
 
 def _overlay(table: Table, drawn_as: str, numbers: Array) -> list[Line]:
@@ -108,12 +112,10 @@ def _overlay(table: Table, drawn_as: str, numbers: Array) -> list[Line]:
 
 def _trace(rows: Array, columns: Array, numbers: Array) -> list[Line]:
     """Momenta by row, or energies by column. On a square grid, whichever lies inside."""
-    readings = []
-    if numbers.size == rows.size:
-        readings.append((np.sum((numbers >= columns[0]) & (numbers <= columns[-1])), numbers, rows))
-    if numbers.size == columns.size:
-        readings.append((np.sum((numbers >= rows[0]) & (numbers <= rows[-1])), columns, numbers))
-    return [max(readings, key=lambda reading: reading[0])[1:]] if readings else []
+    by_row, by_column = numbers.size == rows.size, numbers.size == columns.size
+    if by_row and not (by_column and _inside(numbers, rows) > _inside(numbers, columns)):
+        return [(numbers, rows)]
+    return [(columns, numbers)] if by_column else []
 
 
 def _tangent(rows: Array, centre: Array, slope: float) -> Line:
