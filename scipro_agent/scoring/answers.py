@@ -6,16 +6,16 @@ and nothing is evaluated.
 """
 
 import math
+import re
 
-from scipro_agent.scoring import lists, singles
-from scipro_agent.scoring.choice import NoAnswer, marked_answer, unmarked_answer
+from scipro_agent.scoring.choice import marked_answer, unmarked_answer
+from scipro_agent.scoring.lists import list_mentions
 from scipro_agent.scoring.lorentzian import Answer, Form
-from scipro_agent.scoring.mentions import NO_ANSWER, Mention
+from scipro_agent.scoring.mentions import NO_ANSWER, Mention, NoAnswer
 from scipro_agent.scoring.passage import marked_passage
 from scipro_agent.scoring.plaintext import plain_text
 from scipro_agent.scoring.reasoning import without_programs, without_reasoning
-from scipro_agent.scoring.tables import tables_as_lists
-from scipro_agent.scoring.tokens import parse
+from scipro_agent.scoring.singles import single_mentions
 from scipro_agent.scoring.units import Unit, converted, read_unit
 
 __all__ = ["NoAnswer", "read_answer"]
@@ -44,11 +44,10 @@ def read_answer(reply: str, form: Form, length: int, unit: str) -> Answer:
 
 
 def _mentions(passage: str, length: int, asked: Unit) -> list[Mention]:
-    if length == 1:
-        mentions = singles.single_mentions(parse(singles.with_decimal_points(passage)))
-    else:
-        items = parse(tables_as_lists(lists.with_decimal_points(passage)))
-        mentions = lists.ListFinder(length, asked).mentions(items)
+    if not asked.known:
+        # A user's own unit cannot be converted, and could be taken for part of a formula.
+        passage = re.sub(rf"(?<=[\d\]]) ?{re.escape(asked.name)}(?!\w)", "", passage)
+    mentions = single_mentions(passage) if length == 1 else list_mentions(passage, length, asked)
     for mention in mentions:
         _convert(mention, asked)
     return mentions

@@ -10,22 +10,32 @@ _PIECE = re.compile(
 )
 _FRACTION = re.compile(r"\\[dtc]?frac ?(?:\{([-+]?[\d.]++)\} ?\{([\d.]++)\}|(\d)(\d))")
 _ANGSTROM = re.compile(r"\\(?:mathring|r|overset\{\\circ\}) ?(?:\{A\}|A|\{\\\w{4,6}\{A\}\})")
-_SYMBOLS = {
-    **dict.fromkeys(["approx", "simeq", "sim", "cong", "approxeq"], "≈"),
-    **dict.fromkeys(["dots", "ldots", "cdots", "vdots", "dotsc"], "..."),
-    **dict.fromkeys(["to", "rightarrow", "Rightarrow", "implies", "mapsto"], "→"),
-    **dict.fromkeys(["le", "leq", "lt", "lesssim"], "<"),
-    **dict.fromkeys(["ge", "geq", "gt", "gtrsim"], ">"),
-    **dict.fromkeys(["left", "right", "big", "Big", "bigl", "bigr", "Bigl", "Bigr"], ""),
-    **dict.fromkeys(["displaystyle", "rm", "bf", "large", "Large", "hline"], ""),
-    **dict.fromkeys(["quad", "qquad"], " "),
-    **dict.fromkeys(["AA", "angstrom"], "Å"),
-    **{"times": "×", "cdot": "×", "pm": "±", "mp": "±", "mu": "μ", "infty": "inf", "n": "\n"},
-    **{"lbrack": "[", "rbrack": "]", "lbrace": "{", "rbrace": "}", "neq": " not "},
+_QUANTITY = re.compile(r"\\(?:SI|qty)\{([^{}]++)\}\{([^{}]++)\}")
+_COMMANDS = {
+    "": "left right big Big bigl bigr Bigl Bigr displaystyle rm bf large Large hline",
+    " ": "quad qquad",
+    "\n": "n newline",
+    "≈": "approx simeq sim cong approxeq",
+    "...": "dots ldots cdots vdots dotsc",
+    "→": "to rightarrow Rightarrow implies mapsto",
+    "<": "le leq lt lesssim",
+    ">": "ge geq gt gtrsim",
+    " not ": "ne neq",
+    "×": "times cdot",
+    "±": "pm mp",
+    "[": "lbrack",
+    "]": "rbrack",
+    "inf": "infty",
+    "Å": "AA angstrom",
+    "eV": "eV electronvolt",
+    "m": "milli",
+    "μ": "mu micro",
+    "ħ": "hbar",
 }
+_SYMBOLS = {name: symbol for symbol, names in _COMMANDS.items() for name in names.split()}
 _ESCAPED = {"\\": "\n", "!": "", **dict.fromkeys(",;: ()[]", " ")}
 _STYLES = ("text", "math", "bold", "bm", "mbox", "operatorname", "emph", "underline")
-_SIUNITX = ("num", "si", "SI", "qty", "unit")
+_SIUNITX = ("num", "si", "unit")
 
 
 def without_latex(text: str) -> str:
@@ -47,7 +57,7 @@ def without_latex(text: str) -> str:
             return closers.pop() if closers else "}"
         return " " if piece[0] == "&" else ""
 
-    text = _ANGSTROM.sub("Å", text).replace("{,}", ",").replace("{.}", ".")
+    text = re.sub(r"\{([-,.])\}", r"\1", _QUANTITY.sub(r"\1 \2", _ANGSTROM.sub("Å", text)))
     text = _FRACTION.sub(lambda found: f"{found[1] or found[3]}⁄{found[2] or found[4]}", text)
     return _PIECE.sub(plain, text)
 

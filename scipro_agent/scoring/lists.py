@@ -2,36 +2,28 @@
 
 import re
 
-from scipro_agent.scoring.mentions import (
-    BREAKS,
-    CORRECTION,
-    FORMULA,
-    HEDGE,
-    OPERATORS,
-    SENTENCE_ENDS,
-    SEVERAL,
-    SIDE_QUANTITY,
-    Mention,
-    has_words,
-    says,
-)
-from scipro_agent.scoring.tables import answer_column
-from scipro_agent.scoring.tokens import Group, Item, Number, numbers_in
+from scipro_agent.scoring import cues
+from scipro_agent.scoring.cues import BREAKS, OPERATORS, SENTENCE_ENDS, has_words
+from scipro_agent.scoring.mentions import FORMULA, SEVERAL, Mention
+from scipro_agent.scoring.tables import answer_column, tables_as_lists
+from scipro_agent.scoring.tokens import Group, Item, Number, numbers_in, parse
 from scipro_agent.scoring.units import Unit
 
 _ABBREVIATED = "the list is abbreviated"
 _SEPARATORS = {",", ";", "and", "|", *BREAKS}
 _KEY_SIGNS = ([":"], ["→"], ["="])
+_NEW_THOUGHT = (cues.OR, cues.HEDGE, cues.RETRACTION, cues.SECOND_THOUGHT, cues.ANSWER)
 _LONGEST_LABEL = 10
 _SEMICOLON_LIST = re.compile(r"(?<![\d.,])-?\d++,\d++(?: ?; ?-?\d++,\d++)++")
 
 
-def with_decimal_points(text: str) -> str:
-    """1,4; 1,41 as 1.4; 1.41."""
-    return _SEMICOLON_LIST.sub(lambda found: found[0].replace(",", "."), text)
+def list_mentions(passage: str, length: int, asked: Unit) -> list[Mention]:
+    # Semicolons between the numbers leave the comma free to be the decimal mark.
+    passage = _SEMICOLON_LIST.sub(lambda found: found[0].replace(",", "."), passage)
+    return _ListFinder(length, asked).mentions(parse(tables_as_lists(passage)))
 
 
-class ListFinder:
+class _ListFinder:
     def __init__(self, length: int, asked: Unit) -> None:
         self._length, self._asked = length, asked
         self._mentions: list[Mention] = []
@@ -46,10 +38,7 @@ class ListFinder:
         self._walk(items)
         self._end_run()
         for mention in self._mentions:
-            beside = [*mention.before[-1:], *mention.after[:1]]
-            if mention.after[:1] == ["for"] and "in" in mention.tail[:4]:
-                mention.flaw = FORMULA
-            elif (OPERATORS - {"-"}) & set(beside) or mention.before[-1:] == ["-"]:
+            if _is_operand(mention):
                 mention.flaw = mention.flaw or FORMULA
         return self._mentions
 
@@ -78,7 +67,7 @@ class ListFinder:
 
     def _take_remark(self, group: Group) -> None:
         words = _words_of(group)
-        if says(HEDGE, words) and not says(SIDE_QUANTITY, words) and self._mentions:
+        if self._mentions and (cues.OR.starts(words) or cues.HEDGE.starts(words)):
             self._mentions[-1].flaw = SEVERAL
         elif not self._mentions and "=" in words:
             self._walk(group.items)
@@ -93,10 +82,10 @@ class ListFinder:
             column = answer_column(rows, self._length, self._asked)
             flaw = FORMULA if any(item.called for item in inner) else ""
             return (column, flaw) if column else (rows[0], SEVERAL)
-        parts = ListFinder(self._length, self._asked).mentions(group.items)
+        parts = _ListFinder(self._length, self._asked).mentions(group.items)
         if len(parts) != 1:
             return numbers_in(group.items), SEVERAL
-        return parts[0].numbers, FORMULA if "for" in parts[0].after else parts[0].flaw
+        return parts[0].numbers, parts[0].flaw
 
     def _take_number(self, number: Number) -> None:
         gap = self._words
@@ -127,7 +116,8 @@ class ListFinder:
             or not {*_SEPARATORS, "=", ":"} & set(gap)
             or ("\n\n" in gap and gap[-1] not in ":=≈")
             or any(word.startswith("dataset ") for word in gap)
-            or any(says(cue, gap) for cue in (HEDGE, CORRECTION, SIDE_QUANTITY))
+            or cues.SIDE_BEFORE.ends(gap)
+            or any(cue.within(gap) for cue in _NEW_THOUGHT)
         )
 
     def _begin(self, numbers: list[Number], flaw: str = "") -> None:
@@ -147,7 +137,8 @@ class ListFinder:
             run.numbers = answer_column(rows, self._length, self._asked) or run.numbers
         elif len({n.unit.dimension for n in run.numbers if n.unit}) > 1:
             units = [(n, n.unit or self._asked) for n in run.numbers]
-            run.numbers = [n for n, unit in units if unit.dimension == self._asked.dimension]
+            fitting = [n for n, unit in units if unit.dimension == self._asked.dimension]
+            run.numbers = fitting or run.numbers
         elif unit := run.numbers[-1].unit:
             # "30, 60 and 90 meV"
             for number in run.numbers:
@@ -156,6 +147,13 @@ class ListFinder:
             run.flaw = _ABBREVIATED
         elif "between" in run.before[-1:]:
             run.flaw = SEVERAL
+
+
+def _is_operand(mention: Mention) -> bool:
+    dash_before_prose = mention.after[:1] == ["-"] and len(mention.after) > 1
+    beside = mention.before[-1:] + ([] if dash_before_prose else mention.after[:1])
+    comprehension = mention.after[:1] == ["for"] and "in" in mention.after[:4]
+    return comprehension or bool(OPERATORS & set(beside))
 
 
 def _words_of(group: Group) -> list[str]:

@@ -1,53 +1,22 @@
-"""A value that a passage mentions, with the words around it, and what those words signal."""
+"""A value that a passage mentions, with the words around it."""
 
 import functools
 import math
-import re
 from dataclasses import dataclass, field
 
+from scipro_agent.scoring import cues
+from scipro_agent.scoring.cues import BREAKS, SENTENCE_ENDS
 from scipro_agent.scoring.tokens import Number
 
 NO_ANSWER = "no answer stated"
 SEVERAL = "several candidates"
 FORMULA = "a formula, not a value"
 
-BREAKS = frozenset(["\n", "\n\n"])
-SENTENCE_ENDS = frozenset([".", "!", "?"])
-OPERATORS = frozenset("+-×/^⁄")
+_STOPS = BREAKS | SENTENCE_ENDS
 
 
-def _cue(phrases: str) -> re.Pattern[str]:
-    return re.compile(rf"(?<!\S)(?:{phrases})(?!\S)")
-
-
-HEDGE = _cue(
-    r"or|either|alternat\w+|possibly|maybe|perhaps|otherwise|versus|vs|candidates?|option \d"
-    r"|(?:could|might|may|can) (?:also |equally |well )?be|(?:also|equally) (?:possible|plausible)"
-    r"|(?:another|second|other) (?:possibility|guess|answer)"
-)
-CORRECTION = _cue(
-    r"correction|actually|wait|oops|sorry|mistake|typo|i meant?|make that|scratch that|revised"
-    r"|(?:correct|corrected|final|updated) (?:answer|value|list|result)|should (?:be|read)"
-)
-SIDE_QUANTITY = _cue(
-    r"uncertaint\w+|errors?|err|σ|sigma|std|ci|interval|confidence|within|off by|accura\w+"
-    r"|precision|resolution|residuals?|rmse?|r\^?2|χ\^?2|chi\S*|kt|k_?b_?t|temperature|step|spacing"
-    r"|noise|amplitude|background|threshold|window|range|axis|grid|width|broadening|λ|lambda"
-)
-DENIAL = _cue(
-    r"not|isn't|than|least|most|above|below|under|over|up to|instead of|between|<|>|< =|> =|±"
-)
-REFUSAL = _cue(
-    r"cannot|can't|can not|could not|couldn't|unable|impossible|not possible|unknown|undetermined"
-    r"|insufficient|don't know|do not know|no answer|failed"
-)
-UNFINISHED = _cue(r"let me (?!know)\w+|let's|i'll|i will|i need to|next|so far")
-ANSWER = _cue(r"answer|final|finally|best (?:estimate|guess)|my (?:estimate|guess)")
-CONCLUSION = _cue(r"therefore|thus|hence|so|conclusion|conclude|result|overall")
-LINK = _cue(
-    r"is|are|be|was|at|of|gives?|gave|get|got|yields?|find|found|about|approx\w*|around|roughly"
-    r"|near|estimate|guess|say|it's|[=≈:→|]"
-)
+class NoAnswer(Exception):
+    """The reply states no answer that can be scored. The message is a short reason."""
 
 
 @dataclass(eq=False)
@@ -60,52 +29,76 @@ class Mention:
     flaw: str = ""
     """Why it cannot stand as an answer."""
     aside: bool = False
-    """It is in parentheses, after something else."""
+    """It is in brackets that open after another value."""
     values: list[float] = field(default_factory=list)
-    """The numbers in the unit that was asked for."""
+    """The numbers in the unit that was asked for; none if they measure something else."""
 
     @functools.cached_property
     def lead(self) -> list[str]:
-        """The words that introduce it: those of its own sentence, or of a heading above it."""
+        """The words that introduce it: those of its own sentence, or of the line above it."""
         words = self.before[:]
         while words and words[-1] in BREAKS:
             words.pop()
-        stops = [i for i, word in enumerate(words) if word in BREAKS | SENTENCE_ENDS]
-        return words[stops[-1] + 1 :] if stops else words
+        return words[max((i + 1 for i, word in enumerate(words) if word in _STOPS), default=0) :]
 
     @functools.cached_property
     def tail(self) -> list[str]:
         """The rest of its sentence."""
-        stops = (i for i, word in enumerate(self.after) if word in BREAKS | SENTENCE_ENDS)
-        return self.after[: next(stops, None)]
+        return self.after[: next((i for i, word in enumerate(self.after) if word in _STOPS), None)]
+
+    @functools.cached_property
+    def dataset(self) -> str:
+        """The dataset that it is about, if it names one: "dataset D", or "example"."""
+        following = self.tail[:2] if self.tail[:1] in (["for"], ["in"]) else []
+        words = self.lead + following
+        named = [word for word in words if word.startswith("dataset ")]
+        return max(named, default="example" if "example" in words else "")
 
     @property
     def emphasis(self) -> str:
-        return self.numbers[0].emphasis if self.numbers else ""
+        return self.numbers[0].emphasis
 
-    def agrees_with(self, other: "Mention") -> bool:
+    @property
+    def is_side_quantity(self) -> bool:
+        """An error, a width, a temperature: something that comes with a result."""
+        return cues.SIDE_BEFORE.ends(self.lead) or cues.SIDE_AFTER.starts(self.tail)
+
+    @property
+    def is_denied(self) -> bool:
+        """A bound, or a value that is ruled out."""
+        return cues.DENIAL.ends(self.lead)
+
+    @property
+    def follows_or(self) -> bool:
+        return cues.OR.within(self.before[-8:])
+
+    def equals(self, other: "Mention") -> bool:
+        return repr(self.values) == repr(other.values)
+
+    def rounds_like(self, other: "Mention") -> bool:
         """Whether the two differ by rounding at most."""
         return len(self.values) == len(other.values) and all(
             map(_same_but_for_rounding, self.values, other.values)
         )
 
-
-def says(cue: re.Pattern[str], words: list[str]) -> bool:
-    return cue.search(" ".join(words)) is not None
-
-
-def ends_with(cue: re.Pattern[str], words: list[str]) -> bool:
-    return any(cue.fullmatch(" ".join(words[-count:])) for count in (1, 2))
+    def could_replace(self, other: "Mention") -> bool:
+        """Whether it has the shape and the rough size of another value for the same thing."""
+        if len(self.values) != 1 or len(other.values) != 1:
+            return len(self.values) > 1
+        return abs(other.values[0]) / 5 <= abs(self.values[0]) <= abs(other.values[0]) * 5
 
 
-def has_words(words: list[str]) -> bool:
-    return any(word[0].isalnum() for word in words)
+def about_the_test(mentions: list[Mention]) -> list[Mention]:
+    """Those that are not about an example. The test is the dataset with the last letter."""
+    words = [*mentions[0].before, *(word for mention in mentions for word in mention.after)]
+    test = max((word for word in words if word.startswith("dataset ")), default="")
+    return [mention for mention in mentions if mention.dataset in ("", test)]
 
 
 def _same_but_for_rounding(one: float, other: float) -> bool:
     if not (math.isfinite(one) and math.isfinite(other)):
         return repr(one) == repr(other)
-    # From two decimals on: 25.0 beside 24.98 is a second guess.
+    # From two decimals on: 7.3 beside 7.315 is a second guess.
     return one == other or any(
         round(one, digits) == other or round(other, digits) == one
         for digits in range(2, 9)

@@ -10,9 +10,10 @@ _TAG = re.compile(
     re.IGNORECASE,
 )
 _PROGRAM = re.compile(
-    r"^[ \t]*+(?:def |from \S++ import |import (?!numpy)|for \w++ in )|read_csv|loadtxt|\"code\":",
+    r"^[ \t]*+(?:def |from \S++ import |import (?!numpy)|for \w++ in )|read_csv|loadtxt",
     re.MULTILINE,
 )
+_TOOL_CALL = re.compile(r'"code": ?"(?:[^"\\]|\\.)*+')
 _LANGUAGE = re.compile(r"\A[a-zA-Z]\w*+[ \t]*+\n")
 _COMMENT = re.compile(r"(?:#|//).*")
 
@@ -43,7 +44,7 @@ def without_reasoning(reply: str) -> str:
 
 def without_programs(text: str) -> str:
     """The text with its fenced blocks unwrapped, less those that hold a program and not a value."""
-    parts = text.split("```")
+    parts = _TOOL_CALL.sub("", text).split("```")
     for index in range(1, len(parts), 2):
         block = parts[index]
         parts[index] = "" if _PROGRAM.search(block) else _COMMENT.sub("", _LANGUAGE.sub("", block))

@@ -22,6 +22,7 @@ class Group:
     items: list["Item"] = field(default_factory=list)
     called: bool = False
     """It holds the arguments of a function, which is never worked out."""
+    negated: bool = False
     closed: bool = False
 
 
@@ -31,31 +32,48 @@ Item = Number | Group | Unit | str
 _DIGITS = r"(?:\d++(?:\.\d++|\.(?=[eE][-+]?\d|[,\]]| \.?[-\d]))?|\.\d++)"
 _POWER = r"10 ?\^ ?(?:[-+]?\d{1,3}+|\([-+]?\d{1,3}\))(?!\.?\d)"
 _EXPONENT = rf"(?:[eE][-+]?\d{{1,3}}+| ?[×xX] ?(?:{_POWER}|1[eE][-+]?\d{{1,3}}+))"
+_NUMBER = "".join(
+    [
+        # A sign stands close, or apart after something that cannot be subtracted from.
+        r"(?P<sign>(?<![\w)\]⟧])[-+]|(?:(?<=[=:≈\[(,⟦] )|(?<=[=≈\[(⟦]))- )?",
+        rf"(?:(?P<power>{_POWER})|(?P<digits>{_DIGITS})",
+        # A slash divides whole numbers only: 7.3/7.4 is two guesses.
+        r"(?:(?:⁄|(?<!\.\d)(?<!\.\d\d) ?/ ?(?=\d++(?!\.\d)))(?P<divisor>\d++(?:\.\d++)?))?",
+        rf"(?:\(\d{{1,3}}\))?(?P<exponent>{_EXPONENT})?)",
+        rf"(?: ?(?P<stated>{UNIT}))?",
+        rf"(?: ?± ?{_DIGITS}{_EXPONENT}?(?: ?(?P<shared>{UNIT}))?){{0,3}}+",
+        r"(?!\w|\.\d)",
+    ]
+)
 _COUNTED = (
     r"(?:row|column|col|band|phonon|mode|kink|peak|sheet|pocket|index|step|point|pixel|value"
-    r"|number|element|item|dataset|example|decimal|digit|sigma|option|figure|table|line|fit|answer)"
+    r"|number|element|item|dataset|example|decimal|digit|sigma|figure|table|line)s?"
 )
+_WHOLE = rf"\d++(?![.,]\d| ?{UNIT})"
 _PATTERNS = {
     "bullet": r"^ ?(?:[-+•]|\d{1,4}[.)]|\(\d{1,4}\)) (?=\S)",
-    "dataset": r"(?:(?i:data ?set|example|spectrum) ?[\"'⟪]?|[Ff]or |(?<![^\n|,\"⟪ ])(?=[A-D][\"⟫]? ?[:|]))"
-    r"(?P<letter>[A-Z])\b",
-    "count": rf"(?i:{_COUNTED}s? #?\d++(?!\.\d|,\d| ?{UNIT})"
-    rf"|\d++[- ](?:[a-z]++ )?(?:{_COUNTED}s?|entries|energies|momenta|significant)\b(?! ?\d| [A-Z]\b))"
+    "opener": r"(?:(?<![\w)\]])(?<![\w)\]] )-(?=[(⟦⟪]))?[(\[{⟦⟪]",
+    "dataset": r"(?:(?i:data ?set|example|spectrum) ?[\"'⟪]?|[Ff]or (?=[A-D]\b)"
+    r"|(?<![^\n|,\"⟪ ])(?=[A-D][\"⟫]? ?[:|]))(?P<letter>[A-Z])\b",
+    "option": r"(?i:option|answer|candidate) #?\d(?=\W{0,2}:)",
+    "count": rf"(?i:{_COUNTED} #?{_WHOLE}|\d++[- ](?:(?!and|or)[a-z]++ )?"
+    rf"(?:{_COUNTED}|entries|energies|momenta|significant)\b(?! ?\d| [A-Z]\b))"
     r"|\d++(?:st|nd|rd|th|D|σ| ?[x×] ?(?!10|1e)\d++)\b",
-    "missing": r"(?:np\.|numpy\.|math\.)?(?i:nan|null|none|n/a|[-+]?inf(?:inity)?)\b(?! [a-z]{2}\b)",
+    "missing": r"(?:(?:np|numpy|math)\.)?(?i:nan|null|none(?! of)|n/a|-?inf(?:inity)?)\b",
     "unit": rf"(?<![\w'])(?=\w\w|\w[\^/-]|[Å%]){UNIT}",
-    "number": rf"(?P<sign>(?<![\w)\]⟧])[-+]|(?<=[=:≈\[(,⟦] )- |(?<=[=≈\[(⟦])- )?"
-    rf"(?:(?P<power>{_POWER})|(?P<digits>{_DIGITS})"
-    r"(?:(?:⁄|(?<!\.\d)(?<!\.\d\d) ?/ ?(?=\d++(?!\.\d)))(?P<divisor>[\d.]*\d))?"
-    rf"(?:\(\d{{1,3}}\))?(?P<exponent>{_EXPONENT})?)"
-    rf"(?: ?(?P<stated>{UNIT}))?"
-    rf"(?: ?± ?{_DIGITS}{_EXPONENT}?(?: ?(?P<shared>{UNIT}))?)*+(?!\w|\.\d)",
-    "word": r"[^\W\d]\w*+(?:'\w++|\^-?\w++|(?:\[\d++\]|\([^()\n]{0,12}?\d\))(?= ?[=:≈]))?"
-    r"|\w++(?:\.\w++)*+",
-    "sign": r"\.{2,}+|\n(?: ?\n)++|\S|\n",
+    "number": _NUMBER,
+    # With any power or index: R^2, D1_L0.5, k[0].
+    "word": r"[^\W\d]\w*+(?:'\w++|\^-?\w++|(?:\.\d++)++"
+    r"|(?:\[\d++\]|\([^()\n]{0,12}?\d\))(?= ?[=:≈]))?|\w++(?:\.\w++)*+",
+    "other": r"\.{2,}+|\n(?: ?\n)*+|\S",
 }
-_TOKEN = re.compile("|".join(f"(?P<{k}_>{v})" for k, v in _PATTERNS.items()), re.MULTILINE)
-_SUFFIX = re.compile(rf"(?P<exponent>{_EXPONENT})?(?:,? ?\(?(?:all )?(?:in )?(?P<stated>{UNIT}))?")
+_TOKEN = re.compile("|".join(f"(?P<{k}>{v})" for k, v in _PATTERNS.items()), re.MULTILINE)
+_SUFFIX = re.compile(rf"(?P<exponent>{_EXPONENT})?(?: ?(?P<stated>{UNIT}))?")
+_IN = r"(?:all )?(?:values )?(?:are )?(?:in (?:units of )?|[Uu]nits?: )"
+_UNIT_AFTERWARDS = re.compile(
+    rf"(?<=[\d)\]⟧⟫])(?: ?[(\[{{](?:{_IN})?({UNIT})[)\]}}](?! ?[:=≈])"
+    rf"|[,;]? {_IN}({UNIT})(?=[.,)\n]|\Z)|\"?,?\s{{0,3}}\"?[Uu]nits?\"?: ?\"?({UNIT}))"
+)
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "⟦": "⟧", "⟪": "⟫"}
 _WRAPPERS = re.compile(r"(?:as)?array|float\d*|double|list|tuple|tensor|print|c")
 _DEEPEST = 8
@@ -63,19 +81,21 @@ _DEEPEST = 8
 
 def parse(text: str) -> list[Item]:
     """The items of the text. Boxes and bold are no groups: they mark the numbers inside them."""
+    text = _UNIT_AFTERWARDS.sub(r" \1\2\3", text)
     stack = [Group("")]
     position = 0
     while token := _TOKEN.search(text, position):
         position = token.end()
         items = stack[-1].items
-        if token["bullet_"] and stack[-1].opener == "[":
-            items.append(_continued_row(token[0]))
-        elif token[0] in _CLOSERS and len(stack) < _DEEPEST:
-            stack.append(Group(token[0], called=_is_call(token, items)))
+        if token["bullet"]:
+            items += [_continued_row(token[0])] if stack[-1].opener == "[" else []
+        elif token["opener"] and len(stack) < _DEEPEST:
+            negated = token[0][0] == "-"
+            stack.append(Group(token[0][-1], called=_is_call(token, items), negated=negated))
             items.append(stack[-1])
         elif token[0] == _CLOSERS.get(stack[-1].opener):
             position = _close(stack.pop(), stack[-1].items, text, position)
-        elif not token["bullet_"] and token[0] not in "\"'":
+        elif token[0] not in "\"'":
             items.append(_item(token))
     return stack[0].items
 
@@ -116,10 +136,10 @@ def _close(group: Group, outer: list[Item], text: str, position: int) -> int:
     suffix = _SUFFIX.match(text, position)
     if numbers and suffix:
         for number in numbers:
-            number.value = scaled(number.value, _power(suffix["exponent"]))
+            number.value = scaled(number.value, _power(suffix["exponent"]) * (-1) ** group.negated)
             if suffix["stated"] and not number.unit:
                 number.unit = read_unit(suffix["stated"])
-        position = suffix.end() + ("(" in suffix[0] and text.startswith(")", suffix.end()))
+        position = suffix.end()
     if group.opener in "⟦⟪":
         for number in numbers:
             number.emphasis = min(number.emphasis or group.opener, group.opener)
@@ -134,23 +154,29 @@ def _is_aside(group: Group, outer: list[Item]) -> bool:
 
 
 def _item(token: re.Match[str]) -> Item:
-    if token["number_"]:
-        return _number(token)
-    if token["missing_"]:
-        return Number(float(token[0]) if token[0].lower().lstrip("+-")[0] == "i" else math.nan)
-    if token["unit_"]:
-        return read_unit(token[0])
-    if token["dataset_"]:
-        return "example" if token[0].lower().startswith("ex") else f"dataset {token['letter']}"
-    if token[0].startswith(".."):
+    text = token[0]
+    match token.lastgroup:
+        case "number":
+            return _number(token)
+        case "missing":
+            return Number(math.nan)
+        case "unit":
+            return read_unit(text)
+        case "dataset":
+            return "example" if text.lower().startswith("ex") else f"dataset {token['letter']}"
+        case "option":
+            return "candidate"
+        case "count":
+            return "item"
+    if text.startswith(".."):
         return "..."
-    return "\n\n" if token[0].count("\n") > 1 else token[0].lower()
+    return "\n\n" if text.count("\n") > 1 else text.lower()
 
 
 def _number(token: re.Match[str]) -> Number:
     value = float(token["digits"] or 1)
     if divisor := token["divisor"]:
-        value = value / float(divisor) if divisor.count(".") < 2 and float(divisor) else math.nan
+        value = value / float(divisor) if float(divisor) else math.nan
     value = scaled(value, _power(token["power"] or token["exponent"]))
     # In "0.15 ± 2%" the percentage is the error's own; in "15 ± 2%" it is shared.
     relative = token["shared"] == "%" and not (abs(value) > 1 and value.is_integer())

@@ -1,5 +1,6 @@
 """The units that a reply may state a number in, and conversion to the unit that was asked for."""
 
+import functools
 import re
 from dataclasses import dataclass
 from decimal import Decimal
@@ -16,7 +17,8 @@ _MINUS_ONE = r"(?: ?\^ ?(?:-1|\(-1\))|-1(?![\d.]\d))"
 _INVERSE = rf"(?:{_LENGTH}{_MINUS_ONE}|(?:1 ?/ ?|/ ?|inverse |per ){_LENGTH})"
 _SPELLINGS = {
     "slope": rf"{_ENERGY}(?: ?(?:/|per) ?(?:{_INVERSE}|\({_INVERSE}\)|{_LENGTH})"
-    rf"| ?[-×.]? ?{_LENGTH}(?!\^| [a-z]))",
+    # eV/Å and eV·Å⁻¹ are common slips for eV·Å, and can mean nothing else.
+    rf"| ?[-×.]? ?(?:Å{_MINUS_ONE}|{_LENGTH}(?!\^|(?<=A) [a-z])))(?: ?/ ?ħ)?",
     "velocity": r"[kc]?m(?:/s| ?×? ?s\^-1)",
     "energy": _ENERGY,
     "momentum": _INVERSE,
@@ -38,7 +40,12 @@ class Unit:
     dimension: str
     size: Decimal = Decimal(1)
 
+    @property
+    def known(self) -> bool:
+        return self.dimension in _SPELLINGS
 
+
+@functools.lru_cache(maxsize=256)
 def read_unit(name: str) -> Unit:
     """The unit of this name. One that we do not know has a dimension of its own."""
     kind = next((kind for kind, known in _SPELLINGS.items() if re.fullmatch(known, name)), None)

@@ -1,0 +1,79 @@
+"""What a reply adds around its answer: a remark, a correction or a second guess."""
+
+from scipro_agent.scoring import cues
+from scipro_agent.scoring.cues import BREAKS, SENTENCE_ENDS, has_words
+from scipro_agent.scoring.mentions import NO_ANSWER, SEVERAL, Mention, NoAnswer, about_the_test
+
+
+def last_word(answer: Mention, mentions: list[Mention]) -> Mention:
+    """The answer after any correction. A remark changes nothing; a second guess voids it."""
+    relevant = set(about_the_test(mentions))
+    place = mentions.index(answer)
+    if place and _is_other_choice(answer, mentions[place - 1]):
+        raise NoAnswer(SEVERAL)
+    neighbour = same_line = True
+    retracted = doubted = False
+    for other in mentions[place + 1 :]:
+        same_line &= not BREAKS & set(other.before)
+        retracted |= cues.RETRACTION.within(other.before)
+        doubted |= retracted or cues.SECOND_THOUGHT.within(other.before)
+        if other.equals(answer) or not other.values:
+            continue
+        if other in relevant and not (other.is_side_quantity or other.is_denied):
+            if _corrects(other, answer, doubted=doubted, retracted=retracted):
+                answer, neighbour, same_line = other, True, True
+                continue
+            in_doubt = doubted and other.could_replace(answer)
+            if in_doubt or _is_rival(other, answer, neighbour=neighbour, same_line=same_line):
+                raise NoAnswer(answer.flaw or SEVERAL)
+        neighbour = False
+    closing = mentions[-1].after
+    withdrawn = cues.RETRACTION.within(closing) and (
+        cues.REFUSAL.within(closing) or cues.UNFINISHED.within(closing)
+    )
+    if withdrawn or (answer.is_denied and not answer.flaw):
+        raise NoAnswer(NO_ANSWER)
+    return answer
+
+
+def _is_other_choice(mention: Mention, previous: Mention) -> bool:
+    """As the second value of "7.3 or 7.4" is."""
+    in_one_breath = not SENTENCE_ENDS & set(mention.before) and len(mention.before) <= 8
+    offered = bool(previous.values) and not previous.is_side_quantity
+    return in_one_breath and mention.follows_or and offered and not mention.equals(previous)
+
+
+def _corrects(other: Mention, answer: Mention, *, doubted: bool, retracted: bool) -> bool:
+    if other.follows_or or cues.HEDGE.within(other.lead) or "if" in other.lead:
+        return False
+    if cues.ANSWER.ends(other.lead):
+        # With no dataset named beside the answer, one that is named here may be an example.
+        return doubted or other.dataset == answer.dataset
+    if doubted and cues.RESTATEMENT.ends(other.lead):
+        return retracted or other.could_replace(answer)
+    return retracted and cues.LINK.ends(other.lead) and other.could_replace(answer)
+
+
+def _is_rival(other: Mention, answer: Mention, *, neighbour: bool, same_line: bool) -> bool:
+    if other.emphasis == "⟦":
+        return not other.rounds_like(answer)
+    if neighbour and (_is_other_choice(other, answer) or _is_listed(other)):
+        return True
+    if other.rounds_like(answer) or not (same_line or other.could_replace(answer)):
+        return False
+    same_label = has_words(answer.lead) and other.lead[-2:] == answer.lead[-2:]
+    hedged = cues.HEDGE.within(other.lead) or cues.OR.starts(other.lead)
+    return (
+        # A range after the answer, as in "it may be 7.31 to 7.32", gives its uncertainty.
+        (hedged and not other.flaw)
+        or cues.ALSO_POSSIBLE.starts(other.tail)
+        or (same_line and ("if" in other.lead + other.tail or "otherwise" in other.tail))
+        or (neighbour and same_label and other.lead[-1] in cues.EQUALS)
+    )
+
+
+def _is_listed(mention: Mention) -> bool:
+    """Whether only punctuation parts it from the value before, and it opens no sentence."""
+    parted = has_words([word for word in mention.before if word != "and"])
+    opens_sentence = (BREAKS | SENTENCE_ENDS) & set(mention.before) and has_words(mention.tail)
+    return not (parted or opens_sentence or mention.aside)
