@@ -83,8 +83,9 @@ def append(target: Json, name: str, piece: str) -> None:
 
 
 def _patched(target: Json, patch: Mapping[str, Any]) -> Json:
-    """A JSON merge patch (RFC 7386): objects merge, and null removes a field."""
-    merged = dict(target)
+    """Objects merge, unless their `type` differs, and null removes a field."""
+    same_type = "type" not in target or patch.get("type") in (None, target["type"])
+    merged = dict(target) if same_type else {}
     for name, value in patch.items():
         if value is None:
             merged.pop(name, None)

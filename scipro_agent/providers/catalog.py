@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from scipro_agent.errors import UsageError
+from scipro_agent.providers.base import StreamingProvider
 from scipro_agent.providers.chat import Chat
 from scipro_agent.providers.messages import Messages
 from scipro_agent.providers.protocol import Model, Provider
@@ -12,32 +13,25 @@ from scipro_agent.providers.responses import Responses
 from scipro_agent.providers.services import SERVICES, prefix_of, public_url, service_of, url_of
 from scipro_agent.providers.thinking import thinking_fields
 
-if TYPE_CHECKING:
-    from scipro_agent.providers.base import StreamingProvider
-
 __all__ = ["check", "connect", "key_variables", "name_models", "public_url"]
 
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 
-_PROVIDERS: dict[str, type["StreamingProvider"]] = {
+_PROVIDERS: dict[str, type[StreamingProvider]] = {
     "responses": Responses,
     "messages": Messages,
     "chat": Chat,
 }
 _RESERVED_FIELDS = {
-    "name the model with --model": ("model", "models"),
-    "use --max-tokens": ("max_tokens", "max_output_tokens"),
-    "the harness writes the conversation": (
-        *("messages", "input", "prompt", "previous_response_id", "conversation"),
+    "model models": "name the model with --model",
+    "max_tokens max_output_tokens": "use --max-tokens",
+    "messages input prompt conversation previous_response_id": "the harness writes the history",
+    "tools tool_choice functions function_call": "the harness supplies the one tool",
+    "stream background n": "the harness reads one streamed reply",
+    "truncation truncate_prompt_tokens context_management transforms plugins": (
+        "it lets the server change the prompt"
     ),
-    "the harness supplies the one tool": ("tools", "tool_choice", "functions", "function_call"),
-    "the harness reads one streamed reply": ("stream", "background", "n"),
-    "it lets the server drop part of the prompt": (
-        *("truncation", "context_management", "truncate_prompt_tokens", "transforms"),
-    ),
-    "keys come from the environment, and --extra is stored": (
-        *("api_key", "authorization", "headers", "extra_headers"),
-    ),
+    "api_key authorization headers extra_headers": "--extra is stored, so it may hold no key",
 }
 
 
@@ -121,8 +115,8 @@ def _checked_extra(extra: object) -> dict[str, Any]:
         fields: dict[str, Any] = json.loads(json.dumps(dict(extra), allow_nan=False))
     except (TypeError, ValueError):
         raise UsageError(f"{wanted}, with finite numbers.") from None
-    for reason, names in _RESERVED_FIELDS.items():
+    for names, reason in _RESERVED_FIELDS.items():
         for name in fields:
-            if name.lower() in names:
+            if name.lower() in names.split():
                 raise UsageError(f"--extra cannot set {name!r}: {reason}.")
     return fields

@@ -50,7 +50,7 @@ _OVERFLOW = _any_of(
 )
 _MODEL = _any_of(
     "model_not_found",
-    r"\bmodels?\b\W[^,;]{0,120}(not found|does not exist)",
+    r"(?<!/)\bmodels?\b\W[^,;]{0,120}(not found|does not exist)",
     "model not (found|exist)",
     "not a valid model",
     "(unknown|invalid) model",

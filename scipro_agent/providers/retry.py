@@ -11,7 +11,7 @@ from scipro_agent.providers.errors import Fatal, ProviderError, RateLimited, Tra
 from scipro_agent.providers.protocol import Conversation, Json, Meter, Provider, Reply
 
 MOST_TRIES = 8
-MOST_BILLED_TRIES = 4
+MOST_BILLED_TRIES = 5
 MOST_LOST_TURNS = 30
 FIRST_DELAY = 0.5
 LONGEST_RETRY_AFTER = 900.0
@@ -73,7 +73,7 @@ class _Tries:
             self.lost_turns += 1
         else:
             self.failed += 1
-        self.billed += error.billed
+        self.billed += error.billed and not isinstance(error, RateLimited)
         if (error.retry_after or 0) > LONGEST_RETRY_AFTER:
             raise Fatal(
                 f"{error} The server asks for a wait of {(error.retry_after or 0) / 60:.0f} "

@@ -78,9 +78,11 @@ def url_of(model: Model) -> str:
 
 
 def public_url(model: Model) -> str:
-    """The base URL without the user, password and query, any of which may be a credential."""
+    """The base URL without its user, password, query or key, any of which may be a credential."""
     parts = urlsplit(url_of(model))
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
+    key = os.environ.get(service_of(model).key_variable, "").strip()
+    path = "/".join("[key]" if key and step == key else step for step in parts.path.split("/"))
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{path.rstrip('/')}"
 
 
 def key_of(model: Model) -> str | None:

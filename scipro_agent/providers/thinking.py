@@ -10,8 +10,8 @@ from scipro_agent.errors import UsageError
 from scipro_agent.providers.protocol import Json, Model
 from scipro_agent.providers.services import name_of
 
-_TAKES_A_BUDGET = re.compile(r"claude-(3|(opus|sonnet|haiku)-4([-.][015])?(?![-.]\d{1,2}\b))")
-_WRITES_32K = re.compile(r"claude-opus-4([-.][01])?(?![-.]\d{1,2}\b)")
+_TAKES_A_BUDGET = re.compile(r"claude-(3|(opus|sonnet|haiku)-4([-.][015]\b)?(?![-.]\d{1,2}\b))")
+_WRITES_32K = re.compile(r"claude-opus-4([-.][01]\b)?(?![-.]\d{1,2}\b)")
 _LEAST_BUDGET = 1024
 _BUDGETS = {
     "minimal": _LEAST_BUDGET,

@@ -5,16 +5,18 @@ parameter and build a pydantic model for every streamed token, only for us to tu
 JSON, and they cannot read a server that answers a streaming request with one plain body.
 """
 
+import codecs
 import io
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import Any
-from urllib.parse import parse_qsl, urlsplit
 
 import httpx2
 
+from scipro_agent.errors import UsageError
 from scipro_agent.providers import wire
+from scipro_agent.providers.clients import sdk_and_client
 from scipro_agent.providers.errors import ProviderError, Transient, Unreachable
 from scipro_agent.providers.failures import Complaint, retry_after
 from scipro_agent.providers.protocol import Json, Model
@@ -23,11 +25,6 @@ from scipro_agent.providers.services import key_of, public_url, service_of, url_
 
 # A reasoning model, or a local one reading a long prompt, can be silent for many minutes.
 TIMEOUT = httpx2.Timeout(1800, connect=15)
-_NO_KEY = "no-key"
-_NEUTRAL_HEADERS = {
-    *("accept", "accept-encoding", "authorization", "connection"),
-    *("content-length", "content-type", "host", "user-agent"),
-}
 _GATEWAY_TIMEOUTS = (504, 524)
 _LONGEST_MESSAGE = 400
 
@@ -39,7 +36,13 @@ class Transport:
         self._model = model
         self._key = key_of(model)
         self._secrets = Secrets(self._key, url_of(model))
-        self._sdk, self._client = _sdk_and_client(model, self._key, timeout)
+        try:
+            self._sdk, self._client = sdk_and_client(model, self._key, timeout)
+        except (ImportError, ValueError, OSError, httpx2.InvalidURL) as error:
+            raise UsageError(
+                f"Cannot set up a client for {model.spec} ({type(error).__name__}). Check the base "
+                "URL, and the variables for a proxy and for certificates, such as ALL_PROXY."
+            ) from None
 
     def get(self, path: str, **query: str | int) -> Any:
         with self._response(self._client.get, path, options={"params": query}) as response:
@@ -55,14 +58,7 @@ class Transport:
         """The reply: a plain body as it is, or what `assemble` makes of a stream's events."""
         content = wire.encode(body)
         with self._response(self._client.post, path, paid=True, content=content) as response:
-            lines = wire.lines(response.iter_bytes())
-            first = next(filter(bytes.strip, lines), b"")
-            lines = itertools.chain([first], lines)
-            # Content types are not to be trusted, so the first line decides.
-            if first.lstrip().startswith((b"{", b"[")):
-                raw = wire.decode(b"\n".join(lines))
-            else:
-                raw = assemble(wire.events(lines))
+            raw = _read_reply(wire.lines(response.iter_bytes()), assemble)
             if not isinstance(raw, dict) or (raw.get("error") and "status" not in raw):
                 raise Complaint(raw)
             return self._secrets.scrub_reply(raw)
@@ -160,44 +156,26 @@ def gone_if_missing(batch_id: str) -> Iterator[None]:
         raise ProviderError(f"The provider no longer has the batch {batch_id}.") from None
 
 
+def _read_reply(lines: Iterator[bytes], assemble: Callable[[Iterator[Any]], Json]) -> Any:
+    """Content types are not to be trusted, so the first line says what kind of body this is."""
+    first = next(filter(bytes.strip, lines), b"").removeprefix(codecs.BOM_UTF8).lstrip()
+    lines = itertools.chain([first], lines)
+    if first.startswith((b"{", b"[")):
+        return wire.decode(b"\n".join(lines))
+    if first.startswith(b"<"):
+        raise Complaint("the server sent a web page, not a reply. Check its URL")
+    events = wire.events(lines)
+    raw = assemble(events)
+    # Hanging up early looks like a cancellation. Whatever happens now, the reply is whole.
+    with suppress(httpx2.RequestError, ValueError):
+        for _ in events:
+            pass
+    return raw
+
+
 def _complaint(response: httpx2.Response) -> Complaint:
     try:
         body = wire.decode(response.content)
     except ValueError:
         body = response.text.strip() or response.reason_phrase
     return Complaint(body, response.status_code, response.headers)
-
-
-def _sdk_and_client(model: Model, key: str | None, timeout: httpx2.Timeout) -> tuple[Any, Any]:
-    api, url = service_of(model).api, urlsplit(url_of(model))
-    path = url.path.rstrip("/")
-    sdk: Any
-    if api == "messages":
-        import anthropic
-
-        sdk, client, path = anthropic, anthropic.Anthropic, path.removesuffix("/v1")
-    else:
-        import openai
-
-        sdk, client = openai, openai.OpenAI  # type: ignore[assignment]
-    borrowed = api == "chat"
-    return sdk, client(
-        api_key=key or _NO_KEY,
-        base_url=f"{url.scheme}://{url.netloc}{path}",
-        default_query=dict(parse_qsl(url.query)),
-        default_headers={"Authorization": f"Bearer {key or _NO_KEY}"} if borrowed else None,
-        timeout=timeout,
-        max_retries=0,
-        # A redirect would carry the prompt, and some headers, to a server that nobody named.
-        http_client=sdk.DefaultHttpxClient(
-            follow_redirects=False, event_hooks={"request": [_neutralise] if borrowed else []}
-        ),
-    )
-
-
-def _neutralise(request: httpx2.Request) -> None:
-    """Drop what OpenAI's SDK takes from the environment, which is meant for OpenAI alone."""
-    for name in set(request.headers) - _NEUTRAL_HEADERS:
-        del request.headers[name]
-    if request.headers["authorization"] == f"Bearer {_NO_KEY}":
-        del request.headers["authorization"]

@@ -4,20 +4,18 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from pydantic_core import PydanticSerializationError, to_json
-
 
 def encode(value: Any) -> bytes:
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
     try:
-        return to_json(value)
-    except PydanticSerializationError:
+        return text.encode()
+    except UnicodeEncodeError:
         # A lone surrogate, from a reply or a cell. Servers refuse it even when it is escaped.
-        text = json.dumps(value, ensure_ascii=False)
         return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").encode()
 
 
 def decode(data: bytes) -> Any:
-    return json.loads(data.decode("utf-8-sig", "replace"))
+    return json.loads(data.decode("utf-8", "replace"))
 
 
 def lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
