@@ -7,6 +7,7 @@ from scipro_agent.suites.folders.files import Unreadable, quoted
 from scipro_agent.suites.folders.spec import Settings, Spec, did_you_mean
 from scipro_agent.suites.folders.units import parse_unit
 from scipro_agent.suites.kind import Kind
+from scipro_agent.suites.question import Label
 
 WORDING = ("quantity", "subject", "conventions", "fermi_level")
 _OWN_KEYS = ("quantity", "unit", "gamma", "form")
@@ -25,6 +26,10 @@ def built_in(name: str | None) -> Kind | None:
     by_lower_case = {known.lower(): kind for known, kind in kinds().items()}
     kind = by_lower_case.get((name or "").lower())
     return kind and replace(kind, fermi_level="")
+
+
+def label_of(kind: Kind, suite: str, question_id: str, noise: float | None) -> Label:
+    return Label(suite, question_id, kind.name, noise, tier=kind.tier, tags=kind.tags)
 
 
 def ask_of(spec: Spec) -> Ask | None:
@@ -66,6 +71,8 @@ def _typed(settings: Settings) -> tuple[Kind, float | None]:
             f"there is no type {quoted(settings.type)}.{hint} `scipro-agent questions list` shows "
             "them all; for another quantity, give quantity, unit, gamma and form instead."
         )
+    if settings.statement:  # which says for itself how many numbers it wants
+        kind = replace(kind, form=settings.form or kind.form, count=None)
     if settings.form not in (None, kind.form):
         raise Unreadable(f'the form of {kind.name} is "{kind.form}". Remove form, or remove type.')
     if settings.authors_gamma and not settings.gamma:

@@ -10,26 +10,27 @@ import numpy as np
 
 from scipro_agent.scoring.lorentzian import Answer
 from scipro_agent.suites.folders import files
-from scipro_agent.suites.folders.asking import built_in
-from scipro_agent.suites.folders.cleaning import named, shaped
+from scipro_agent.suites.folders.asking import built_in, label_of
+from scipro_agent.suites.folders.cleaning import keep_as_stated, shaped
 from scipro_agent.suites.folders.files import Unreadable, quoted
 from scipro_agent.suites.folders.findings import Findings
-from scipro_agent.suites.folders.ordering import ascending_under_a_statement
 from scipro_agent.suites.folders.plausibility import outside_its_axis
-from scipro_agent.suites.folders.tables import describe, parse_table, refuse_too_many_cells
+from scipro_agent.suites.folders.tables import describe, parse_table, read_bounded_text
 from scipro_agent.suites.kind import Kind
-from scipro_agent.suites.question import Label, Question
+from scipro_agent.suites.order import question_id
+from scipro_agent.suites.question import Question
 from scipro_agent.suites.selection import Selection
-from scipro_agent.suites.statement import pose
+from scipro_agent.suites.statement import Solved, pose
 from scipro_agent.suites.table import Table
 
 PROMPT_NAME = re.compile(
     r"(?P<id>(?P<type>.+?)_r(?P<columns>\d+)_n(?P<noise>\d+(?:\.\d+)?))_Q\.txt"
 )
 
-_HEAD = re.compile(r"(?<![^\r\n])[ \t]*Dataset ([A-Z])(?=[ \t:]*[\r\n])[ \t:]*")
-_NUMBER = r"[-+−]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
-_STATED_ANSWER = re.compile(rf"\[[^\[\]]*\d[^\[\]]*\]|(?<![\w.^]){_NUMBER}")
+_HEAD = re.compile(r"[\r\n][ \t]*Dataset ([A-Z])[ \t:]*(?=[\r\n])")
+_DIGITS = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+_NUMBER = rf"[-+−]?{_DIGITS}"
+_STATED_ANSWER = re.compile(rf"\[(?=[^\[\]]*\d)[^\[\]]*\]|(?:[-+−]|(?<![\w.^])){_DIGITS}")
 
 
 class AuthorsPrompt:
@@ -45,7 +46,7 @@ class AuthorsPrompt:
 
     def is_selected(self, selection: Selection) -> bool:
         types = self._their_type, self._kind.name if self._kind else ""
-        ids = self.id, f"{types[1]}_n{round(self._noise * 100):02d}"
+        ids = self.id, question_id(types[1], self._noise)
         return (
             any(map(selection.names, ids, types))
             and selection.has_noise(self._noise)
@@ -60,33 +61,20 @@ class AuthorsPrompt:
         with found.reading(self._path):
             if self._kind is None:
                 raise Unreadable(f"{quoted(self._their_type)} is none of the benchmark's types.")
-            files.admit(self._path, self._suite, files.MAX_TABLE_BYTES)
-            refuse_too_many_cells(self._path)
-            prompt = files.decode(self._path.read_bytes())
+            prompt = read_bounded_text(self._path, self._suite)
             statement, tables = _parse_prompt(prompt)
             answers = [_stated_answer(statement, name) for name in list(tables)[:-1]]
-            if truth is None:
-                return None
-            kind = _as_they_ask(self._kind, truth)
-            solved = [
-                (named(ascending_under_a_statement(table, kind.form), found), shaped(kind, answer))
-                for table, answer in zip(tables.values(), [*answers, truth], strict=True)
-            ]
-            for name, (table, answer) in zip(tables, solved, strict=True):
-                found.notes.append(f"Dataset {name}: {describe(table)}")
-                if warning := _mismatch(kind, table, answer):
-                    found.warnings.append(f"Dataset {name}: {warning}")
-            label = Label(
-                suite_label,
-                self.id,
-                kind.name,
-                self._noise,
-                resolution=self.resolution,
-                tier=kind.tier,
-                tags=kind.tags,
-            )
-            *examples, test = solved
-            return pose(kind, label, examples, test, statement=statement, verbatim_prompt=prompt)
+            if truth is not None:
+                kind = _as_they_ask(self._kind, truth)
+                *examples, test = (
+                    _solved(kind, name, tables[name], answer, found)
+                    for name, answer in zip(tables, [*answers, truth], strict=True)
+                )
+                label = label_of(kind, suite_label, self.id, self._noise)
+                label = replace(label, resolution=self.resolution)
+                return pose(
+                    kind, label, examples, test, statement=statement, verbatim_prompt=prompt
+                )
         return None
 
     def _truth(self, found: Findings) -> list[float] | None:
@@ -101,12 +89,7 @@ class AuthorsPrompt:
 
 
 def _parse_prompt(prompt: str) -> tuple[str, dict[str, Table]]:
-    # Looking for the word first is many times faster than trying the pattern at every character.
-    starts = [
-        max(prompt.rfind(end, 0, m.start()) for end in "\r\n") + 1
-        for m in re.finditer("Dataset ", prompt)
-    ]
-    heads = [head for start in dict.fromkeys(starts) if (head := _HEAD.match(prompt, start))]
+    heads = list(_HEAD.finditer(prompt))
     names = "".join(head[1] for head in heads)
     if not names or not ascii_uppercase.startswith(names):
         raise Unreadable("its tables must be headed Dataset A, Dataset B and so on, a line each.")
@@ -146,13 +129,14 @@ def _numbers(text: str) -> list[float]:
 
 def _as_they_ask(kind: Kind, truth: list[float]) -> Kind:
     """Their files, not our catalogue, say how many numbers an answer has."""
-    if kind.form == "number" and len(truth) > 1:
-        raise Unreadable(f"its answer file holds {len(truth)} numbers, where {kind.name} takes 1.")
-    return replace(kind, count=None)
+    is_several = kind.form == "number" and len(truth) > 1
+    return replace(kind, count=None, form="set" if is_several else kind.form)
 
 
-def _mismatch(kind: Kind, table: Table, answer: Answer) -> str | None:
-    axis = {"per_row": table.rows, "per_column": table.columns}.get(kind.form)
-    if axis is not None and len(axis) != np.size(answer):
-        return f"its answer has {np.size(answer)} numbers for an axis of {len(axis)}"
-    return outside_its_axis(kind, table, answer)
+def _solved(kind: Kind, name: str, table: Table, answer: Answer, found: Findings) -> Solved:
+    remarks = Findings()
+    table, answer = keep_as_stated(kind, table, shaped(kind, answer), remarks)
+    remarks.notes.append(describe(table))
+    remarks.warnings += outside_its_axis(kind, table, answer)
+    found.add_remarks(f"Dataset {name}", remarks)
+    return table, answer

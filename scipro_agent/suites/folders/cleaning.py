@@ -14,7 +14,7 @@ from scipro_agent.scoring.lorentzian import Answer
 from scipro_agent.suites.folders.asking import Ask, rescaled
 from scipro_agent.suites.folders.files import Unreadable, quoted
 from scipro_agent.suites.folders.findings import Findings
-from scipro_agent.suites.folders.ordering import put_in_order
+from scipro_agent.suites.folders.ordering import put_in_order, taken
 from scipro_agent.suites.folders.plausibility import fits
 from scipro_agent.suites.folders.units import Role, bracketed, parse_unit, role_of, standardise
 from scipro_agent.suites.kind import Kind
@@ -46,10 +46,28 @@ def clean(ask: Ask, table: Table, answer: Answer, found: Findings) -> Solved:
             _refuse_a_better_reading(kind, table, answer)
     else:
         answer = _times(answer, ask.answer_factor or 1)
-    return named(table, found, is_spectrum=is_spectrum), answer
+    if kind.form == "set":
+        answer = np.sort(answer).tolist()
+    return _named(table, found, is_spectrum=is_spectrum), answer
 
 
-def named(table: Table, found: Findings, *, is_spectrum: bool = False) -> Table:
+def keep_as_stated(kind: Kind, table: Table, answer: Answer, found: Findings) -> Solved:
+    """Under a statement written elsewhere, whose answers cannot follow a change of the table."""
+    axis = {"per_row": table.rows, "per_column": table.columns}.get(kind.form)
+    if axis is not None and (np.diff(axis) < 0).any():
+        raise Unreadable(
+            "the axis that its answer runs along must ascend, as its statement is fixed."
+        )
+    if axis is not None and len(axis) != np.size(answer):
+        found.warnings.append(
+            f"its answer has {np.size(answer)} numbers for an axis of {len(axis)}"
+        )
+    rows = np.argsort(table.rows, kind="stable")
+    columns = None if table.columns is None else np.argsort(table.columns, kind="stable")
+    return _named(taken(table, rows, columns), found), answer
+
+
+def _named(table: Table, found: Findings, *, is_spectrum: bool = False) -> Table:
     if table.row_label and table.column_label:
         return table
     if is_spectrum:
@@ -151,7 +169,7 @@ def _times(answer: Answer, factor: float) -> Answer:
 
 
 def shaped(kind: Kind, answer: Answer) -> Answer:
-    """The answer in the kind's form: a number, or a list (a set in ascending order)."""
+    """The answer in the kind's form: a number, or a list."""
     values: list[float] = np.ravel(answer).astype(float).tolist()
     if np.isnan(values).all() or (kind.form == "set" and np.isnan(values).any()):
         raise Unreadable("an answer is empty or nan, which could never be scored. Give a number.")
@@ -163,6 +181,4 @@ def shaped(kind: Kind, answer: Answer) -> Answer:
         )
     if kind.relative_gamma and not any(values):
         raise Unreadable(f"{kind.name} is scored relative to the answer, which is 0. Give gamma.")
-    if kind.form == "number":
-        return values[0]
-    return sorted(values) if kind.form == "set" else values
+    return values[0] if kind.form == "number" else values

@@ -14,6 +14,9 @@ MAX_CELLS = 20_000_000
 MAX_TABLE_BYTES = 320_000_000
 MAX_TEXT_BYTES = 2_000_000
 
+FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
+"""For `str.translate`: from the forms that East Asian keyboards type to ASCII."""
+
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",

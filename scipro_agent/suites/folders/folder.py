@@ -10,18 +10,18 @@ import numpy as np
 from scipro_agent.scoring.lorentzian import Answer
 from scipro_agent.suites.catalog import kinds
 from scipro_agent.suites.folders import files
-from scipro_agent.suites.folders.asking import Ask, ask_of, built_in
-from scipro_agent.suites.folders.cleaning import clean, named, shaped
+from scipro_agent.suites.folders.asking import Ask, ask_of, built_in, label_of
+from scipro_agent.suites.folders.cleaning import clean, keep_as_stated, shaped
 from scipro_agent.suites.folders.files import Unreadable
 from scipro_agent.suites.folders.findings import Findings
-from scipro_agent.suites.folders.ordering import ascending_under_a_statement
 from scipro_agent.suites.folders.plausibility import outside_its_axis
 from scipro_agent.suites.folders.spec import Entry, Settings, Spec, parse_spec
-from scipro_agent.suites.folders.tables import describe, read_table, tidy_label
-from scipro_agent.suites.question import Label, Question
+from scipro_agent.suites.folders.tables import describe, read_table
+from scipro_agent.suites.question import Question
 from scipro_agent.suites.selection import Selection
 from scipro_agent.suites.statement import Solved, pose
 from scipro_agent.suites.table import Table
+from scipro_agent.terminal import printable
 
 PROMPT_FILE = "prompt.txt"
 
@@ -36,7 +36,7 @@ class QuestionFolder:
     """Reads question.toml at once, and the tables only when asked."""
 
     def __init__(self, path: Path, suite: Path) -> None:
-        self.id = (path.parent if path.parent != suite else suite.resolve()).name
+        self.id = printable((path.parent if path.parent != suite else suite.resolve()).name)
         self.resolution: str | None = None
         self._path, self._suite = path, suite
         self._early = Findings()
@@ -68,16 +68,8 @@ class QuestionFolder:
         if found.faults or ask is None:
             return None
         kind = ask.kind
-        label = Label(
-            suite_label,
-            self.id,
-            kind.name,
-            settings.noise,
-            tier=kind.tier,
-            tags=kind.tags,
-            source=settings.source,
-            uncertainty=settings.uncertainty,
-        )
+        label = label_of(kind, suite_label, self.id, settings.noise)
+        label = replace(label, source=settings.source, uncertainty=settings.uncertainty)
         *examples, test = filter(None, solved)
         return pose(
             kind, label, examples, test, statement=settings.statement, verbatim_prompt=verbatim
@@ -90,7 +82,7 @@ class QuestionFolder:
             if entry.file == "":
                 raise Unreadable("a file's name is empty.")
             if ask and entry.answer is not None:
-                answer = self._shaped(ask, entry.answer)
+                answer = shaped(ask.kind, entry.answer)
         if not entry.file:
             return None
         path, remarks, solved = self._locate(entry.file), Findings(), None
@@ -102,35 +94,27 @@ class QuestionFolder:
         found.add_remarks(entry.file, remarks)
         return solved
 
-    def _shaped(self, ask: Ask, answer: Answer) -> Answer:
-        kind = replace(ask.kind, count=None) if self._spec.settings.statement else ask.kind
-        return shaped(kind, answer)
-
     def _table(self, path: Path, remarks: Findings) -> Table:
         settings = self._spec.settings
-        table = read_table(
+        return read_table(
             path,
             self._suite,
             remarks,
+            axes=settings.axes,
             decimal=settings.decimal,
             rounded_axes=bool(settings.statement),
         )
-        if settings.axes is None:
-            return table
-        rows, columns = (tidy_label(name).replace(" / ", "/") for name in settings.axes)
-        return replace(table, row_label=rows, column_label=columns)
 
     def _cleaned(self, ask: Ask, table: Table, answer: Answer, remarks: Findings) -> Solved:
         if self._spec.settings.statement:
             if ask.answer_factor not in (None, 1):
                 raise Unreadable(f"under a fixed statement, answers must be in {ask.kind.unit}.")
-            table = named(ascending_under_a_statement(table, ask.kind.form), remarks)
+            table, answer = keep_as_stated(ask.kind, table, answer, remarks)
         else:
             table, answer = clean(ask, table, answer, remarks)
         if np.isnan(answer).all():
             raise Unreadable("its answer is nan wherever it holds data.")
-        if warning := outside_its_axis(ask.kind, table, answer):
-            remarks.warnings.append(warning)
+        remarks.warnings += outside_its_axis(ask.kind, table, answer)
         return table, answer
 
     def _verbatim_prompt(self, found: Findings) -> str | None:

@@ -23,27 +23,16 @@ def put_in_order(table: Table, answer: Answer, form: Form, found: Findings) -> S
     if table.columns is None:
         if form == "per_column":
             raise Unreadable('it is a curve, whose points are rows. Use form = "per_row".')
-        return replace(table, rows=table.rows[rows], values=table.values[rows]), answer
+        return taken(table, rows, None), answer
     columns = _order(table.columns, np.ravel(has_data.any(axis=0)), "column", found)
     if form == "per_column":
         answer = _follow(answer, columns, len(table.columns), "column")
-    values = table.values[rows][:, columns]
-    return replace(
-        table, rows=table.rows[rows], columns=table.columns[columns], values=values
-    ), answer
+    return taken(table, rows, columns), answer
 
 
-def ascending_under_a_statement(table: Table, form: Form) -> Table:
-    """For a statement written elsewhere, whose lists can be neither cropped nor turned round."""
-    rows = np.argsort(table.rows, kind="stable")
-    columns = None if table.columns is None else np.argsort(table.columns, kind="stable")
-    order = {"per_row": rows, "per_column": columns}.get(form)
-    if order is not None and (np.diff(order) < 0).any():
-        raise Unreadable(
-            "the axis that its answer runs along must ascend, as the statement is fixed."
-        )
+def taken(table: Table, rows: Indices, columns: Indices | None) -> Table:
     table = replace(table, rows=table.rows[rows], values=table.values[rows])
-    if table.columns is None:
+    if table.columns is None or columns is None:
         return table
     return replace(table, columns=table.columns[columns], values=table.values[:, columns])
 

@@ -65,17 +65,12 @@ def fits(kind: Kind, table: Table, answer: Answer) -> bool:
     return scope is not None and bool(scope.holds(answer).mean() > 0.5)
 
 
-def outside_its_axis(kind: Kind, table: Table, answer: Answer) -> str | None:
-    """A warning, if any of the answer does not."""
+def outside_its_axis(kind: Kind, table: Table, answer: Answer) -> list[str]:
+    """A warning, if any of the answer lies elsewhere."""
     if (scope := scope_of(kind, table)) is None or (inside := scope.holds(answer)).all():
-        return None
+        return []
     what = (
         "the answer lies" if len(inside) == 1 else f"{(~inside).sum()} of the answer's numbers lie"
     )
-    if scope.is_size:
-        return (
-            f"{what} outside the sizes that its axes can show, {scope.low:.3g} to {scope.high:.3g}"
-        )
-    return (
-        f'{what} outside the axis "{scope.label}", which runs from {scope.low:g} to {scope.high:g}'
-    )
+    where = "the sizes that its axes can show" if scope.is_size else f'the axis "{scope.label}"'
+    return [f"{what} outside {where}, from {scope.low:g} to {scope.high:g}"]

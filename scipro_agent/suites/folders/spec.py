@@ -4,6 +4,7 @@ import difflib
 import math
 import re
 import tomllib
+import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
@@ -11,12 +12,20 @@ from typing import Annotated, Any, TypeVar
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError
 
 from scipro_agent.scoring.lorentzian import Answer, Form
-from scipro_agent.suites.folders.files import MAX_EXAMPLES, Unreadable, quoted, split_lines
+from scipro_agent.suites.folders.files import (
+    FULL_WIDTH,
+    MAX_EXAMPLES,
+    Unreadable,
+    quoted,
+    split_lines,
+)
 from scipro_agent.suites.folders.tables import Decimal
 
 Model = TypeVar("Model", bound=BaseModel)
 
-_TYPOGRAPHY = str.maketrans("“”„‘’−–\u00a0\u202f\u3000", '"""\'\'--   ', "\u200b\ufeff")
+_TYPOGRAPHY = (
+    str.maketrans("“”„‘’−–\u00a0\u202f\u3000", '"""\'\'--   ', "\u200b\ufeff") | FULL_WIDTH
+)
 _SYNONYMS = {"example": "examples", "units": "unit", "γ": "gamma"}
 
 
@@ -42,7 +51,11 @@ def _spelled_as_key(value: Any) -> Any:
     return re.sub(r"[- ]", "_", value.strip().lower()) if isinstance(value, str) else value
 
 
-Text = Annotated[str, AfterValidator(str.strip)]
+def _plain(text: str) -> str:
+    return unicodedata.normalize("NFC", text).replace("\u00a0", " ").strip()
+
+
+Text = Annotated[str, AfterValidator(_plain)]
 Number = Annotated[float, BeforeValidator(_number), Field(ge=0, allow_inf_nan=False)]
 Width = Annotated[Number, Field(gt=0)]
 
@@ -77,7 +90,7 @@ class Settings(BaseModel):
     subject: Text | None = _key("a sentence in quotes")
     conventions: Text | None = _key("a sentence in quotes")
     fermi_level: Text | None = _key("a sentence in quotes")
-    statement: Text | None = _key("text in quotes")
+    statement: str | None = _key("text in quotes")
     verbatim: bool | None = _key("true or false")
     axes: tuple[Text, Text] | None = _key('two names, such as ["Temperature (K)", "Voltage (V)"]')
     decimal: Decimal | None = _key('"." or ","')
@@ -117,7 +130,7 @@ def _parse_toml(text: str) -> dict[str, Any]:
         try:
             return tomllib.loads(text)
         except tomllib.TOMLDecodeError:
-            return tomllib.loads(text.translate(_TYPOGRAPHY))
+            return tomllib.loads(re.sub(r"(?m)^```.*", "", text.translate(_TYPOGRAPHY)))
     except (ValueError, RecursionError) as error:
         cause, _, place = str(error).partition(" (at ")
         line = re.search(r"line (\d+)", place)

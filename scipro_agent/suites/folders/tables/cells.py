@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from scipro_agent.suites.folders.files import Unreadable, quoted
+from scipro_agent.suites.folders.files import FULL_WIDTH, Unreadable, quoted
 
 Decimal = Literal[".", ","]
 
@@ -17,22 +17,16 @@ SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", " ": "spaces", ",": 
 _MISSING = {"", "-", "--", "?", "na", "n/a", "#n/a", "#na", "#nv", "<na>", "null", "none"}
 _MISSING |= {"nan", "-nan", "+nan", "#num!", "#div/0!", "#value!", "missing"}
 _LOOKALIKES = str.maketrans("−–—‐‑\u00a0\u202f\u2009’", "-----   '", "\u200b\u200e\u200f\ufeff")
+_LOOKALIKES |= FULL_WIDTH
 _EXPONENT = r"(?:[eEdD][-+]?\d+)?"
 _NUMBER = re.compile(rf"[-+]?(?:\d+(?:[.,' ]\d{{3}})*(?:\.\d*|,\d+)?|[.,]\d+){_EXPONENT}", re.A)
-_GROUPING = {".": ",", ",": "."}
+GROUPING: dict[Decimal, Decimal] = {".": ",", ",": "."}
+"""The mark between thousands, by decimal mark."""
 _STRICT = {
     mark: re.compile(
         rf"[-+]?(?:[1-9]\d{{0,2}}(?:[{other}' ]\d{{3}})+|\d*)(?:[{mark}]\d*)?{_EXPONENT}", re.A
     )
-    for mark, other in _GROUPING.items()
-}
-# A mark that cannot be grouping thousands. Each pattern starts with its mark, which scans fast.
-_SURELY_DECIMAL = {
-    mark: re.compile(
-        rf"\{mark}(?=\d)(?:(?!\d{{3}}(?![\deE]))|(?<!\d.)|(?<=\d{{4}}.)|(?<=0.)(?<!\d0.)"
-        rf"|(?<=[{other}']\d{{3}}.))"
-    )
-    for mark, other in _GROUPING.items()
+    for mark, other in GROUPING.items()
 }
 _PROBES = 15
 
@@ -41,6 +35,8 @@ _PROBES = 15
 class Dialect:
     separator: str
     decimal: Decimal = "."
+    odd_column: int | None = None
+    """The position of a column that uses the other decimal mark."""
 
     def split(self, line: str) -> list[str]:
         if '"' not in line:
@@ -54,30 +50,32 @@ class Dialect:
     def numbers(self, cells: Sequence[str], line: int) -> list[float]:
         """The cells' values, with NaN for a missing one."""
         values = []
-        for position, cell in enumerate(cells, start=1):
+        for index, cell in enumerate(cells):
+            decimal = GROUPING[self.decimal] if index == self.odd_column else self.decimal
             try:
-                values.append(self._number(cell))
+                values.append(_number(cell, decimal))
             except ValueError:
-                mark = f" with {self.decimal!r} as its decimal mark" if is_number(cell) else ""
-                cause = f"cell {position}, {quoted(cell.strip())}, is not a number{mark}."
+                mark = f" with {decimal!r} as its decimal mark" if is_number(cell) else ""
+                cause = f"cell {index + 1}, {quoted(cell.strip())}, is not a number{mark}."
                 raise Unreadable(f"{cause} Correct it or leave it empty.", line) from None
         return values
 
-    def _number(self, cell: str) -> float:
-        if not cell:
-            return math.nan
-        if _GROUPING[self.decimal] not in cell and "_" not in cell:
-            try:
-                return float(cell.replace(",", "."))
-            except ValueError:
-                pass
-        cell = _bare(cell)
-        if cell.lower() in _MISSING:
-            return math.nan
-        if not _STRICT[self.decimal].fullmatch(cell):
-            raise ValueError(cell)
-        digits = re.sub(f"[{_GROUPING[self.decimal]}' ]", "", cell)
-        return float(digits.replace(",", ".").lower().replace("d", "e"))
+
+def _number(cell: str, decimal: Decimal) -> float:
+    if not cell:
+        return math.nan
+    if GROUPING[decimal] not in cell and "_" not in cell:
+        try:
+            return float(cell.replace(",", "."))
+        except ValueError:
+            pass
+    cell = _bare(cell)
+    if cell.lower() in _MISSING:
+        return math.nan
+    if not _STRICT[decimal].fullmatch(cell):
+        raise ValueError(cell)
+    digits = re.sub(f"[{GROUPING[decimal]}' ]", "", cell)
+    return float(digits.replace(",", ".").lower().replace("d", "e"))
 
 
 def _bare(cell: str) -> str:
@@ -118,26 +116,3 @@ def find_separator(sample: Sequence[str]) -> str | None:
     scores = {mark: sum(share_of_numbers(line, mark) for line in sample) for mark in SEPARATORS}
     best = max(scores, key=scores.__getitem__)
     return best if scores[best] else None
-
-
-def sure_decimal(text: str, separator: str) -> Decimal | None:
-    """The decimal mark, where some number in `text` leaves no doubt. The first such one decides."""
-    if separator == ",":
-        # Only between quotes can a comma be part of a number.
-        unquoted, inside = text.split('"')[::2], text.split('"')[1::2]
-        text = " ".join([*(part.replace(",", " ") for part in unquoted), *inside])
-    marks: list[Decimal] = [".", ","]
-    found = {
-        mark: match.start()
-        for mark in marks
-        if mark in text and (match := _SURELY_DECIMAL[mark].search(text))
-    }
-    return min(found, key=found.__getitem__, default=None)
-
-
-def doubtful_number(cells: Sequence[str], separator: str) -> str | None:
-    """A cell such as 1,234, which could be read two ways if no other number settles it."""
-    # Only where semicolons part the cells is a point likely to be grouping thousands.
-    marks = ",." if separator == ";" else ","
-    doubtful = (cell for cell in cells if any(mark in cell for mark in marks) and is_number(cell))
-    return next(doubtful, None)

@@ -1,8 +1,10 @@
 """The names of the axes, from the lines above the numbers."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
+from scipro_agent.suites.folders.files import FULL_WIDTH
 from scipro_agent.suites.folders.tables.cells import is_missing, is_number
 from scipro_agent.suites.folders.tables.sheet import Line
 from scipro_agent.suites.folders.units import bracketed, is_axis_unit, role_of
@@ -19,9 +21,10 @@ _UNIT = re.compile(
 
 def tidy_label(text: str) -> str:
     """One short line, without the marks of a comment."""
-    shown = "".join(char if char.isprintable() else " " for char in text[: 4 * _LONGEST])
+    text = unicodedata.normalize("NFC", text[: 4 * _LONGEST]).translate(FULL_WIDTH)
+    shown = "".join(char if char.isprintable() else " " for char in text.replace("–", "-"))
     label = " ".join(shown.replace('"', " ").split()).lstrip("#%! ").rstrip(": ")
-    return "" if re.fullmatch(r"Unnamed: \d+|nan|NaN", label) else label[:_LONGEST].strip()
+    return "" if re.fullmatch(r"Unnamed: \d+|nan|NaN|-+", label) else label[:_LONGEST].strip()
 
 
 def split_corner(corner: str) -> tuple[str, str]:
@@ -36,7 +39,7 @@ def split_corner(corner: str) -> tuple[str, str]:
 
 
 def _attach_units(parts: Sequence[str]) -> list[str]:
-    """ "E / meV" is one name with its unit."""
+    """The parts of a corner, where "E / meV" is one name with its unit."""
     names: list[str] = []
     for part in map(str.strip, parts):
         if names and is_axis_unit(part) and not (is_axis_unit(names[-1]) or bracketed(names[-1])):
@@ -60,7 +63,8 @@ def table_labels(
     if above and not columns and (heading := _spanning_heading(above[-1])):
         columns = heading
     if not rows and (names := column_names(above, width, split_anew=False)):
-        rows = names[0]
+        rows, over_data = names[0], set(names[1:])
+        columns = names[1] if len(over_data) == 1 and role_of(names[1]) else columns
     if not rows and not columns:  # numpy.savetxt(header=…) leaves the corner label in a comment
         pairs = (split_corner(line.text.strip(",;\t")) for line in reversed(above))
         return next((pair for pair in pairs if all(map(_names_an_axis, pair))), ("", ""))
@@ -88,7 +92,7 @@ def column_names(above: Sequence[Line], width: int, *, split_anew: bool = True) 
 
 
 def _look_like_symbols(row: Sequence[str]) -> bool:
-    """ "T, R" are names, though T is also the tesla."""
+    """In "T, R" both are names, though T is also the tesla."""
     return any(re.fullmatch(r"[BEHIMPRxy]", cell) for cell in row)
 
 

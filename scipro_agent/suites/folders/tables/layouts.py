@@ -10,20 +10,22 @@ from numpy.typing import NDArray
 from scipro_agent.suites.folders.files import Unreadable, quoted
 from scipro_agent.suites.folders.findings import Findings
 from scipro_agent.suites.folders.tables.cells import (
+    Dialect,
     count_numbers,
     is_missing,
     is_number,
-    sure_decimal,
 )
+from scipro_agent.suites.folders.tables.decimals import sure_decimal
 from scipro_agent.suites.folders.tables.labels import column_names, table_labels, tidy_label
 from scipro_agent.suites.folders.tables.sheet import Line, Sheet
 from scipro_agent.suites.table import Table
 
 Array = NDArray[np.float64]
 
+_PICK_COLUMNS = 'For a curve, name two of the columns in question.toml: axes = ["x", "y"].'
 _NO_COLUMN_AXIS = (
     "no column axis was found. Begin the table with a line that holds a corner label, such as "
-    "'Energy (eV) / Momentum (1/Å)', and then one number for each column."
+    f"'Energy (eV) / Momentum (1/Å)', and then one number for each column. {_PICK_COLUMNS}"
 )
 
 
@@ -33,10 +35,12 @@ def interpret(sheet: Sheet, found: Findings, *, rounded_axes: bool) -> Table:
     width = _used_width(sheet.grid)
     if width < 2 or len(sheet.grid) < 2:
         raise Unreadable("it needs at least two lines of data, each with an axis value and more.")
+    if width <= 3:
+        _refuse_a_spoilt_first_point(sheet)
     header = _axis_line(sheet, width)
     if header is None and width <= 3:
         _check_lines(sheet, width)
-        table = _curve(sheet) if width == 2 else _pixel_list(sheet, found)
+        table = _curve(sheet, found) if width == 2 else _pixel_list(sheet, found)
         if table is not None:
             return table
     if header is None:
@@ -104,16 +108,27 @@ def _check_lines(sheet: Sheet, width: int) -> None:
         )
 
 
-def _curve(sheet: Sheet) -> Table:
-    if len(sheet.above) > 1:
-        before, last = sheet.above[-2:]
-        # A first point whose x is spoilt would pass for the header.
-        is_pair = len(before.cells) == len(last.cells) == 2
-        if is_pair and is_number(last.cells[1]) and not is_number(before.cells[1]):
-            raise Unreadable(f"{quoted(last.cells[0])} is not an axis value.", last.number)
+def _refuse_a_spoilt_first_point(sheet: Sheet) -> None:
+    """Under the names of a narrow file, it would pass for one more line of the header."""
+    if len(sheet.above) < 2:
+        return
+    names, last = (line.cells for line in sheet.above[-2:])
+    are_names = all(tidy_label(cell) and not is_number(cell) for cell in names)
+    if are_names and len(names) == len(last) > 1 and all(map(is_number, last[1:])):
+        raise Unreadable(f"{quoted(last[0])} is not an axis value.", sheet.above[-1].number)
+
+
+def _curve(sheet: Sheet, found: Findings) -> Table:
     x_name, y_name = column_names(sheet.above, 2) or ["", ""]
-    points = sheet.grid[~np.isnan(sheet.grid[:, 0])]
-    return Table(x_name, y_name, points[:, 0], None, points[:, 1])
+    x, y = sheet.grid[~np.isnan(sheet.grid[:, 0])].T[:2]
+    if (distinct := len(np.unique(x))) < len(x) / 4:
+        raise Unreadable(
+            f"its {len(x)} points have only {distinct} values of x, which is no curve. "
+            "A list of pixels needs three columns."
+        )
+    if distinct < len(x):
+        found.warnings.append(f"{len(x) - distinct} of its points repeat a value of x")
+    return Table(x_name, y_name, x, None, y)
 
 
 def _pixel_list(sheet: Sheet, found: Findings) -> Table | None:
@@ -138,8 +153,8 @@ def _pixel_list(sheet: Sheet, found: Findings) -> Table | None:
         return Table(labels[0], labels[1], rows, columns, values)
     if names or sheet.grid[0, 0] != 0:
         raise Unreadable(
-            "it has three columns, but no two of them form a grid. For a curve, keep two "
-            "columns; for a table, interpolate the points onto a grid.",
+            "it has three columns, but no two of them form a grid. For a table, interpolate "
+            f"the points onto a grid. {_PICK_COLUMNS}",
             sheet.first.number,
         )
     return None
@@ -185,7 +200,7 @@ def _matrix(sheet: Sheet, header: Line) -> Table:
     below = [line for line in sheet.above if line.number > header.number]
     for line in below:
         if count_numbers(line.cells) > 1:
-            raise Unreadable("its first cell is not an axis value. Correct it.", line.number)
+            raise Unreadable("it is neither a heading nor a whole line of data.", line.number)
     above = [line for line in sheet.above if line.number < header.number]
     labels = table_labels(corner, above, below, len(columns) + 1)
     if not any(labels) and _counts_up(columns):
@@ -212,8 +227,8 @@ def _column_axis(sheet: Sheet, header: Line, width: int) -> tuple[str, Array]:
     corner = joint.join(word for word in words if not is_missing(word))
     # A spreadsheet may hold the header as text, spelled for another locale than the data.
     numbers = [""] * len(words) + cells[len(words) :]
-    decimal = sure_decimal("\t".join(numbers), "\t") or sheet.dialect.decimal
-    axis = np.array(replace(sheet.dialect, decimal=decimal).numbers(numbers, header.number))
+    decimal = sure_decimal("\t".join(numbers)) or sheet.dialect.decimal
+    axis = np.array(Dialect(sheet.dialect.separator, decimal).numbers(numbers, header.number))
     has_data = ~np.isnan(sheet.grid[:, 1:width]).all(axis=0)
     # Separators inside an unquoted corner label push the axis to the right.
     for start in 1, len(words):

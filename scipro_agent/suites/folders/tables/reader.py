@@ -1,16 +1,24 @@
 """From a file to a table, with the limits checked before the reading."""
 
 import codecs
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from scipro_agent.suites.folders import files
 from scipro_agent.suites.folders.findings import Findings
-from scipro_agent.suites.folders.tables.cells import Decimal, find_separator, probes
+from scipro_agent.suites.folders.tables.cells import (
+    SEPARATORS,
+    Decimal,
+    Dialect,
+    find_separator,
+    probes,
+)
 from scipro_agent.suites.folders.tables.igor import is_igor_text, parse_igor
+from scipro_agent.suites.folders.tables.labels import tidy_label
 from scipro_agent.suites.folders.tables.layouts import interpret
-from scipro_agent.suites.folders.tables.sheet import TOO_MANY_CELLS, parse_sheet
+from scipro_agent.suites.folders.tables.sheet import MAX_TITLE_LINES, TOO_MANY_CELLS, parse_sheet
 from scipro_agent.suites.table import Table
 
 _CHUNK = 1 << 20
@@ -21,13 +29,35 @@ def read_table(
     suite: Path,
     found: Findings,
     *,
+    axes: tuple[str, str] | None = None,
     decimal: Decimal | None = None,
     rounded_axes: bool = False,
 ) -> Table:
-    files.admit(path, suite, files.MAX_TABLE_BYTES)
-    refuse_too_many_cells(path)
-    text = files.decode(path.read_bytes())
-    return parse_table(text, found, decimal=decimal, rounded_axes=rounded_axes)
+    """`axes` names a file's axes or, if they head two of its columns, picks those as a curve."""
+    text = read_bounded_text(path, suite)
+    if axes is None:
+        return parse_table(text, found, decimal=decimal, rounded_axes=rounded_axes)
+    rows, columns = (tidy_label(name).replace(" / ", "/") for name in axes)
+    text = _two_columns(text, axes) or text
+    table = parse_table(text, found, decimal=decimal, rounded_axes=rounded_axes)
+    if (table.column_label, table.row_label) == (rows, columns):
+        return table  # the file has the same names, and knows better which is which
+    return replace(table, row_label=rows, column_label=columns)
+
+
+def _two_columns(text: str, names: tuple[str, str]) -> str | None:
+    """The text with only the named columns and the same line numbers, unless they form a grid."""
+    lines = files.split_lines(text)
+    for index, line in enumerate(lines[:MAX_TITLE_LINES]):
+        for dialect in map(Dialect, SEPARATORS) if all(name in line for name in names) else ():
+            header = [cell.strip() for cell in dialect.split(line.lstrip("# "))]
+            if set(names) <= set(header):
+                x, y = map(header.index, names)
+                rows = [dialect.split(line) + [""] * len(header) for line in lines[index + 1 :]]
+                if len(header) == 3 and 2 * len({row[x] for row in rows}) <= len(rows):
+                    return None
+                return "\n" * (index + 1) + "\n".join(f"{row[x]}\t{row[y]}" for row in rows)
+    return None
 
 
 def parse_table(
@@ -55,7 +85,14 @@ def describe(table: Table) -> str:
     return f"{len(table.rows)} rows, {rows}; {len(table.columns)} columns, {columns}{gaps}"
 
 
-def refuse_too_many_cells(path: Path) -> None:
+def read_bounded_text(path: Path, suite: Path) -> str:
+    """The text of a file of tables, if it is within the limits."""
+    files.admit(path, suite, files.MAX_TABLE_BYTES)
+    _refuse_too_many_cells(path)
+    return files.decode(path.read_bytes())
+
+
+def _refuse_too_many_cells(path: Path) -> None:
     """Count the cells without parsing or keeping them, and stop at the limit."""
     if path.stat().st_size <= files.MAX_CELLS:
         return

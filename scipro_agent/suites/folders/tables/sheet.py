@@ -14,9 +14,10 @@ from scipro_agent.suites.folders.files import MAX_CELLS, Unreadable, quoted, spl
 from scipro_agent.suites.folders.findings import Findings
 from scipro_agent.suites.folders.tables import cells
 from scipro_agent.suites.folders.tables.cells import Decimal, Dialect, count_numbers, is_number
+from scipro_agent.suites.folders.tables.decimals import find_decimal_marks
 
 TOO_MANY_CELLS = f"it is past the limit of {MAX_CELLS:,} cells. Crop or bin the data."
-_MAX_TITLE_LINES = 5_000
+MAX_TITLE_LINES = 5_000
 _CELLS_AT_A_TIME = 50_000
 _SUMMARY = re.compile(r"\W*(grand )?(totals?|sum|mean|average)\b", re.IGNORECASE)
 
@@ -51,7 +52,10 @@ def parse_sheet(text: str, decimal: Decimal | None, found: Findings) -> Sheet:
     kept = frame.body(lines, start, {line.text for line in above}, found)
     body = [lines[index] for index in kept]
     numbers = np.array(kept, dtype=np.int64) + 1
-    dialect = Dialect(separator, decimal or _find_decimal(above, body, numbers, frame.dialect))
+    dialect = Dialect(separator, decimal or ".")
+    if decimal is None:
+        headings = [cell for line in above[-3:] for cell in line.cells]
+        dialect = find_decimal_marks(body, numbers, headings, separator, frame.margin)
     if dialect != Dialect(","):
         commas = ", with decimal commas" if dialect.decimal == "," else ""
         found.notes.append(f"cells are separated by {cells.SEPARATORS[separator]}{commas}")
@@ -96,7 +100,7 @@ class _Frame:
     def start(self, lines: Sequence[str]) -> int:
         """The first line that begins with a number and is as wide as the table."""
         candidate = None
-        for index, text in enumerate(islice(lines, _MAX_TITLE_LINES)):
+        for index, text in enumerate(islice(lines, MAX_TITLE_LINES)):
             if not self.has_content(text):
                 continue
             row = self.line(lines, index).cells
@@ -139,38 +143,6 @@ def _is_comment(line: str) -> bool:
     return bool(re.match(r"\s*(#(?!N|DIV|VALUE|REF|#)|%|//)", line))
 
 
-def _find_decimal(
-    above: Sequence[Line], body: Sequence[str], numbers: NDArray[np.int64], plain: Dialect
-) -> Decimal:
-    separator, text = plain.separator, "\n".join(body)
-    has_commas = "," in text and (separator != "," or '"' in text)
-    if not has_commas and separator != ";":
-        return "."
-    axis = [cell for line in above[-3:] for cell in line.cells if is_number(cell)]
-    decimal = cells.sure_decimal(text, separator)
-    if decimal is None and len(axis) > 2:
-        decimal = cells.sure_decimal("\t".join(axis), "\t")
-    # An axis with points beside data with commas: 31.601 need not mean 31601.
-    other = {".": ",", ",": "."}.get(decimal or "")
-    if decimal and other and not _only_the_axis_holds(other, decimal, body, plain):
-        return decimal
-    for number, line in zip(numbers, body, strict=True):
-        if cell := cells.doubtful_number(plain.split(line), "," if decimal == "." else separator):
-            raise Unreadable(
-                f"the mark in {quoted(cell.strip())} could be a decimal mark or could group "
-                'thousands. Put decimal = "," or decimal = "." at the top of question.toml.',
-                int(number),
-            )
-    return decimal or "."
-
-
-def _only_the_axis_holds(mark: str, decimal: str, body: Sequence[str], plain: Dialect) -> bool:
-    rows = [plain.split(line) for line in cells.probes(body)]
-    axis = "".join(cell for row in rows for cell in row[:1])
-    data = "".join(cell for row in rows for cell in row[1:])
-    return mark in axis and decimal not in axis and mark not in data
-
-
 def _parse_body(
     body: Sequence[str], numbers: NDArray[np.int64], dialect: Dialect
 ) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
@@ -208,6 +180,8 @@ def _parse_block(
 
 def _parse_plain(lines: Sequence[str], dialect: Dialect) -> NDArray[np.float64] | None:
     """NumPy's fast parser, for lines that hold nothing unusual."""
+    if dialect.odd_column is not None:
+        return None
     if dialect.decimal == ",":
         if dialect.separator == "," or any("." in line for line in lines):
             return None

@@ -1,0 +1,202 @@
+import contextlib
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from scipro_agent.errors import UsageError
+from scipro_agent.suites.folders import files
+from scipro_agent.suites.folders.files import Unreadable, decode
+from scipro_agent.suites.folders.findings import Findings
+from scipro_agent.suites.folders.tables import parse_table, reader
+from scipro_agent.suites.table import Table
+from tests.support.folders import (
+    DESCENDING,
+    NAMELESS,
+    SAME_ORDER,
+    read_one,
+    spectrum,
+    write_folder,
+)
+
+TABLE = spectrum()
+CLEAN = TABLE.to_csv()
+TRACE = np.linspace(-0.1, 0.2, len(TABLE.rows)).round(4).tolist()
+OWN = 'quantity = "onset"\nunit = "K"\ngamma = 1\nform = "number"'
+
+
+def clean_form(folder, data, settings=OWN):
+    return read_one(write_folder(folder, settings, data=data)).problem.datasets["A"]
+
+
+@pytest.mark.parametrize("form", SAME_ORDER | DESCENDING)
+def test_an_ordinary_file_is_the_same_question_as_the_clean_one(form, tmp_path):
+    clean = read_one(write_folder(tmp_path, 'type = "B1"', TRACE))
+    answer = TRACE[::-1] if form in DESCENDING else TRACE
+    data = (SAME_ORDER | DESCENDING)[form](TABLE)
+    assert read_one(write_folder(tmp_path, 'type = "B1"', answer, data)) == clean
+
+
+@pytest.mark.parametrize("form", NAMELESS)
+def test_a_file_without_names_keeps_its_numbers_and_can_be_named(form, tmp_path):
+    data = NAMELESS[form](TABLE)
+    assert clean_form(tmp_path, data) == CLEAN.replace("Energy (eV) / Momentum (1/Å)", "y / x")
+    assert clean_form(tmp_path, data, OWN + '\naxes = ["Energy (eV)", "Momentum (1/Å)"]') == CLEAN
+
+
+CURVE = "T (K),R (Ohm)\n2,10.5\n4,1200\n6,13\n"
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        "T (K);R (Ohm)\n6;13\n4;1.200\n2;10,5\n",
+        "T\tR\nK\tOhm\nrun 1\tsample b\n2\t10.5\n4\t1200\n6\t13\n8\t--\n",
+        "# T (K) R (Ohm)\n2.0e0 1.05e1\n4.0e0 1.2e3\n6.0e0 1.3e1\n",
+        "Sample,Nb\nField,0\n\nT (K),R (Ohm)\n2,10.5\n4,1200\n6,13\n3 rows\n",
+        '"","T (K)","R (Ohm)"\n"1",2,10.5\n"2",4,1200\n"3",6,13\n',
+        "IGOR\rWAVES/D\t'T (K)'\t'R (Ohm)'\rBEGIN\r\t2\t10.5\r\t4\t1200\r\t6\t13\rEND\r",
+        "IGOR\nWAVES 'R (Ohm)'\nBEGIN\n10.5\n1200\n13\nEND\nX SetScale/I x 2,6,\"T (K)\", w\n",
+    ],
+)
+def test_curves(data, tmp_path):
+    assert clean_form(tmp_path, data) == CURVE
+
+
+def test_two_columns_are_picked_from_many(tmp_path):
+    data = "Note,R (Ohm),Error,T (K)\nstart,10.5,1,2\n,1200,1,4\nend,13,2,6\n"
+    assert clean_form(tmp_path, data, OWN + '\naxes = ["T (K)", "R (Ohm)"]') == CURVE
+
+
+def test_igor_text_with_energy_along_the_columns(tmp_path):
+    data = (
+        "IGOR\rWAVES/D/N=(2,3) cut\rBEGIN\r\t1\t2\t3\r\t4\tNaN\t6\rEND\r"
+        'X SetScale/P x -1,0.1,"deg", cut; SetScale/P y 32100,-100,"meV", cut\r'
+    )
+    expected = "y (eV) / x (deg),-1,-0.9\n31.9,3,6\n32,2,nan\n32.1,1,4\n"
+    assert clean_form(tmp_path, data, 'type = "A1"') == expected
+
+
+@pytest.mark.parametrize(
+    ("corner", "names"),
+    [
+        ("E / meV \\ k / Å-1", "E (eV) / k (Å-1)"),
+        ("energy_meV/theta", "energy_eV / theta"),
+        ("Angle [deg] vs Energy [meV]", "Energy [eV] / Angle [deg]"),
+        ("Energy, meV / Angle, deg", '"Energy, eV / Angle, deg"'),
+    ],
+)
+def test_a_unit_is_found_however_the_corner_is_written(corner, names, tmp_path):
+    data = f"{corner},31900,32100\n31900,1,2\n32100,2,1\n"
+    assert clean_form(tmp_path, data, 'type = "A1"').startswith(names + ",")
+
+
+def with_line(number, change):
+    lines = CLEAN.splitlines()
+    lines[number - 1] = change(lines[number - 1])
+    return "\n".join(lines)
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (with_line(5, lambda line: line + "x"), r"line 5: cell 10, '.*x', is not a number"),
+        (with_line(2, lambda line: "x" + line), "line 2: both this line and line 1 could be"),
+        (with_line(13, lambda line: "x" + line), "line 13: cell 1"),
+        (
+            with_line(13, lambda line: line[:30]),
+            r"line 13: it has \d cells where other lines have 10",
+        ),
+        (
+            with_line(7, lambda line: line + ",5"),
+            "line 7: it has 11 cells where other lines have 10",
+        ),
+        (with_line(4, lambda line: line[line.index(",") :]), "line 4: .* no axis value"),
+        (
+            with_line(4, lambda line: "31.9" + line[line.index(",") :]),
+            "line 4: line 2 has the axis",
+        ),
+        (
+            with_line(1, lambda line: line.replace(",0.05", "")),
+            "line 1: it gives 8 axis values for 9",
+        ),
+        (with_line(1, lambda line: line.replace(",0.05", ",0.2")), "line 1: two columns have"),
+        (with_line(3, lambda line: line.rpartition(",")[0] + ",1e999"), "line 3: .* infinite"),
+        (CLEAN.partition("\n")[2], "line 1: no column axis"),
+        (CLEAN + CLEAN, "line 15: line 2 has the axis value"),
+        (",0,1,2\n0,5,3,8\n1,2,9,4\n", "line 1: these look like the columns' numbers"),
+        ("x\ty\n1\t2,153\n2\t870\n", "line 2: the mark in '2,153' could be"),
+        ("x;y\n1;2.153\n2;870\n", "line 2: the mark in '2.153' could be"),
+        ("x;y\n31.601;2,5\n31.602;8,7\n", "line 2: the mark in '31.601' could be"),
+        ("x;y\n1;2,5\n2;8.7\n", "line 3: cell 2, '8.7', is not a number with ','"),
+        ("x,y\n1..0,5\n2,6\n3,7\n", "line 2: '1..0' is not an axis value"),
+        ("x,y,error\n1,5,0.1\n2,6,0.2\n3,7,0.3\n", "line 2: .* no two of them form a grid"),
+        ("E,k,I\n1,1,5\n1,2,6\n2,1,7\n2,2,8\n2,2,9\n", "line 6: it gives the same pixel as line 5"),
+        ("E,k\n" + "1,2\n3,4\n" * 5, "only 2 values of x"),
+        ("", "no table"),
+        (b"PK\x03\x04" + bytes(50), "workbook"),
+    ],
+)
+def test_a_doubtful_file_is_refused_with_its_line_and_the_cause(data, message, tmp_path):
+    with pytest.raises(UsageError, match=f"data.csv.*{message}"):
+        clean_form(tmp_path, data)
+
+
+@pytest.mark.parametrize(("decimal", "value"), [(",", "2.153"), (".", "2153")])
+def test_the_decimal_key_settles_a_doubtful_number(decimal, value, tmp_path):
+    settings = f'{OWN}\ndecimal = "{decimal}"'
+    assert clean_form(tmp_path, "x\ty\n1\t2,153\n2\t870\n", settings) == f"x,y\n1,{value}\n2,870\n"
+
+
+def test_a_gap_inside_a_table_is_kept_and_the_statement_says_so(tmp_path):
+    data = with_line(4, lambda line: line.rpartition(",")[0] + ",")
+    problem = read_one(write_folder(tmp_path, data=data)).problem
+    assert np.argwhere(np.isnan(Table.from_csv(problem.datasets["A"]).values)).tolist() == [[2, 8]]
+    assert "nan" in problem.statement
+
+
+def test_a_file_past_the_limit_is_refused_unread(tmp_path):
+    with (write_folder(tmp_path) / "data.csv").open("wb") as sparse:
+        sparse.truncate(files.MAX_TABLE_BYTES + 1)
+    with pytest.raises(UsageError, match="past the limit of 320 MB"):
+        read_one(tmp_path)
+
+
+@pytest.mark.parametrize("form", ["crlf", "bare cr", "aligned columns", "utf-16 tabs"])
+def test_cells_are_counted_before_they_are_parsed(form, tmp_path, monkeypatch):
+    folder = write_folder(tmp_path, data=SAME_ORDER[form](TABLE))
+    monkeypatch.setattr(files, "MAX_CELLS", 150)
+    assert read_one(folder).problem.datasets["A"] == CLEAN
+    monkeypatch.setattr(files, "MAX_CELLS", 120)
+    monkeypatch.delattr(reader, "parse_sheet")
+    with pytest.raises(UsageError, match=r"past the limit of .* cells"):
+        read_one(folder)
+
+
+PIECES = [*'\n\n\r,,,;\t "#-.e01', "1.5", "2,5", "nan", "1e308", "E / k", "meV", "IGOR\n", "Total"]
+
+
+@settings(max_examples=200)
+@given(st.binary(max_size=60) | st.lists(st.sampled_from(PIECES)).map("".join).map(str.encode))
+def test_any_bytes_give_a_table_or_a_message(data):
+    with contextlib.suppress(Unreadable):
+        table = parse_table(decode(data), Findings())
+        assert len(table.values) == len(table.rows)
+        assert np.isfinite(table.rows).all()
+
+
+@settings(max_examples=100)
+@given(
+    form=st.sampled_from(["crlf", "thousands points", "three columns", "savetxt", "origin matrix"]),
+    edits=st.lists(st.tuples(st.integers(0, 400), st.integers(0, 9), st.sampled_from(PIECES))),
+)
+def test_a_damaged_file_gives_a_clean_table_or_a_message(form, edits, tmp_path_factory):
+    text = SAME_ORDER[form](spectrum(4, 4))
+    for start, length, piece in edits:
+        text = text[:start] + piece + text[start + length :]
+    with contextlib.suppress(UsageError):
+        clean = clean_form(tmp_path_factory.getbasetemp() / "damaged", text, 'type = "A1"')
+        table = Table.from_csv(clean)
+        assert table.to_csv() == clean
+        assert (np.diff(table.rows) >= 0).all()
