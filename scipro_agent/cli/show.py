@@ -8,6 +8,7 @@ import typer
 from scipro_agent.cli import options
 from scipro_agent.cli.report import ScoringFlag
 from scipro_agent.errors import UsageError
+from scipro_agent.terminal import printable
 
 app = typer.Typer()
 
@@ -47,7 +48,7 @@ def show(
     if notebook:
         from scipro_agent.reports.notebook import save_notebook
 
-        typer.echo(save_notebook(matches[attempt - 1], notebook.expanduser(), scoring))
+        print(printable(save_notebook(matches[attempt - 1], notebook.expanduser(), scoring)))
     else:
         print_attempt(matches[attempt - 1], scoring, full=full)
     if len(matches) > 1:

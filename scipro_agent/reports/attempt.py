@@ -12,8 +12,7 @@ from scipro_agent.reports.document import Heading, Note, Row, Table
 from scipro_agent.reports.matches import Match
 from scipro_agent.reports.steps import Step, clipped, output_title, steps_of
 from scipro_agent.reports.terminal import plain, print_blocks, write
-from scipro_agent.scoring.lorentzian import Answer, Scoring
-from scipro_agent.suites.question import Label
+from scipro_agent.scoring.lorentzian import Scoring
 from scipro_agent.terminal import printable
 
 _MOST_LISTED = 40
@@ -28,11 +27,11 @@ def print_attempt(match: Match, scoring: Scoring, *, full: bool) -> None:
     whole = [piece for step in steps_of(transcript) for piece in _pieces(step)]
     shown = [text if full else clipped(text, *limits) for _, text, _, limits in whole]
     with console.capture() as capture:
-        console.print(plain(title_of(match), "bold reverse"))
-        console.print(plain(place_text(match.place.label, match.place.superseded), "dim"))
+        console.print(plain(match.title, "bold reverse"))
+        console.print(plain(match.whereabouts, "dim"))
         for (title, _, style, _), text in zip(whole, shown, strict=True):
             _print_piece(console, title, _styled(text, style))
-        facts = result_facts(match, problem.unit, scoring, most_numbers=None if full else 8)
+        facts = match.facts(problem.unit, scoring, most_numbers=None if full else 8)
         _print_piece(console, "Result", plain("\n".join(f"{k:<7} {v}" for k, v in facts.items())))
         if shown != [text for _, text, _, _ in whole]:
             console.print(Text("\nLong parts are shortened. --full shows everything.", "dim"))
@@ -41,7 +40,7 @@ def print_attempt(match: Match, scoring: Scoring, *, full: bool) -> None:
 
 def _pieces(step: Step) -> Iterator[tuple[str, str, str, tuple[int, int]]]:
     """The title, text, style and limits of each part of a step."""
-    if step.kind in ("cell", "unrun"):
+    if step.kind in ("cell", "script", "unrun"):
         yield step.title, step.text, "code", _CODE
     else:
         yield step.title, step.text, _STYLES.get(step.kind, ""), _WORDS
@@ -65,48 +64,6 @@ def _print_piece(console: Console, title: str, text: Text) -> None:
     console.print(Text(f"── {title} ".ljust(min(console.width, 100), "─"), "bold cyan"))
     # The terminal wraps the lines, so that code can be copied as it was written.
     console.print(text, soft_wrap=True)
-
-
-def title_of(match: Match) -> str:
-    attempt = match.attempt
-    repeat = f", repeat {attempt.repeat}" if attempt.repeat else ""
-    return f"{match.place.label.id}: {match.entrant.title}, {attempt.solver.mode}{repeat}"
-
-
-def place_text(label: Label, superseded: bool) -> str:
-    parts = {"suite": label.suite, "seed": label.seed, "resolution": label.resolution}
-    text = ", ".join(f"{name} {value}" for name, value in parts.items() if value is not None)
-    return f"{text}; superseded, as the question has since been changed" if superseded else text
-
-
-def result_facts(
-    match: Match, unit: str, scoring: Scoring, most_numbers: int | None
-) -> dict[str, str]:
-    attempt, truth, spend = match.attempt, match.place.truth, match.spend
-    score, answer = attempt.score(truth, scoring), attempt.answer
-    gamma = f"{truth.gamma if scoring == 'standard' else truth.authors_gamma:.3g} {unit}".strip()
-    effort = [wording.count(attempt.turns, "turn")] if attempt.turns else []
-    effort += [wording.count(attempt.cells, "cell")] if attempt.solver.mode == "sandbox" else []
-    effort.append(f"{attempt.seconds:.1f} s")
-    if spend.requests:
-        tokens = (wording.tokens(number, spend) for number in (spend.input, spend.output))
-        effort.append("tokens in {}, out {}, cost {}".format(*tokens, wording.cost(spend)))
-    return {
-        "Status": f"{attempt.status}: {attempt.reason}" if attempt.reason else attempt.status,
-        "Answer": "none" if answer is None else _numbers(answer, unit, most_numbers),
-        "Truth": _numbers(truth.answer, unit, most_numbers),
-        "Score": "none" if score is None else f"{score:.3f} (half at an error of {gamma})",
-        "Effort": ", ".join(effort),
-    }
-
-
-def _numbers(answer: Answer, unit: str, most: int | None) -> str:
-    if not isinstance(answer, list):
-        return f"{answer:.8g} {unit}".strip()
-    each = [f"{value:.6g}" for value in answer]
-    if most and len(each) > most:
-        return f"[{', '.join([*each[: most - 4], '…', each[-1]])}] {unit} ({len(each)} numbers)"
-    return f"[{', '.join(each)}] {unit}".strip()
 
 
 def print_matches(matches: Sequence[Match], shown: int, scoring: Scoring) -> None:

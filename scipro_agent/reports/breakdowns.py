@@ -15,6 +15,7 @@ from scipro_agent.scoring.statistics import Estimate, mean_difference, mean_scor
 from scipro_agent.suites.question import Label
 
 DIMENSIONS = ("tier", "task", "type", "noise", "resolution")
+NO_TYPE = "no type"
 _TASKS = ("regression", "structure", "categorization")
 _TIERS = {1: "I", 2: "II", 3: "III"}
 
@@ -72,7 +73,7 @@ def breakdowns(section: Section, by: str) -> list[Breakdown]:
         groups = [_Group(t, section, np.array([t in q.tags for q in labels])) for t in _TASKS]
     else:
         types = sorted({label.type for label in labels})
-        groups = [_where(section, name or "no type", "type", name) for name in types]
+        groups = [_where(section, name or NO_TYPE, "type", name) for name in types]
     groups = [group for group in groups if group.mask.any()]
     return [_breakdown(by, "", groups)] if groups else []
 
@@ -107,7 +108,7 @@ def _by_noise(section: Section) -> list[Breakdown]:
 
 def _type_names(types: list[str]) -> str:
     if len(types) <= 5:
-        return ", ".join(sorted(name or "no type" for name in types))
+        return ", ".join(sorted(name or NO_TYPE for name in types))
     return f"{len(types)} types of series " + ", ".join(sorted({name[:1] for name in types} - {""}))
 
 

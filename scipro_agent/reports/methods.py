@@ -14,7 +14,7 @@ from scipro_agent.scoring.lorentzian import Scoring
 from scipro_agent.solvers.outcome import Status
 from scipro_agent.suites.selection import BUILT_IN_SUITES
 
-_QUOTED_PACKAGES = ("numpy", "scipy", "pandas", "matplotlib")
+QUOTED_PACKAGES = ("numpy", "scipy", "pandas", "matplotlib")
 _OWN = (*MODEL_SETTINGS, "source")
 _WIDTHS = {
     "standard": "standard widths",
@@ -123,7 +123,7 @@ def _quoted_settings(entrant: Entrant) -> list[str]:
     return [
         setting_text(key, value)
         for key, value in flattened(entrant.settings).items()
-        if not key.startswith("packages.") or key.partition(".")[2] in _QUOTED_PACKAGES
+        if not key.startswith("packages.") or key.partition(".")[2] in QUOTED_PACKAGES
     ]
 
 

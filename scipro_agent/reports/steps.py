@@ -8,7 +8,7 @@ from scipro_agent.providers.protocol import Reply
 from scipro_agent.sandboxes.protocol import Cell
 from scipro_agent.solvers.outcome import Transcript, Turn
 
-StepKind = Literal["prompt", "reasoning", "reply", "cell", "unrun", "notice"]
+StepKind = Literal["prompt", "reasoning", "reply", "cell", "script", "unrun", "notice"]
 
 _TABLES = "[The tables of the datasets followed here.]"
 _STOPS = {
@@ -36,7 +36,7 @@ def steps_of(transcript: Transcript) -> Iterator[Step]:
         if turn.reply:
             yield from _turn(f"Turn {number}", turn.reply, turn)
         else:
-            yield from (Step("cell", "Script", cell.code, cell) for cell in turn.cells)
+            yield from (Step("script", "Script", cell.code, cell) for cell in turn.cells)
 
 
 def _turn(name: str, reply: Reply, turn: Turn) -> Iterator[Step]:

@@ -30,6 +30,8 @@ def report_blocks(report: Report) -> Iterator[Block]:
     for summary in report.summaries:
         yield from headline_blocks(summary)
         yield from detail_blocks(summary)
+    if report.by_resolution is not None:
+        yield from breakdown_blocks("resolution", report.by_resolution)
     yield from closing_blocks(report)
 
 
@@ -62,7 +64,7 @@ def headline_blocks(summary: Summary) -> Iterator[Block]:
 
 def detail_blocks(summary: Summary) -> Iterator[Block]:
     for by, found in summary.breakdowns.items():
-        yield from _breakdowns(by, found)
+        yield from breakdown_blocks(by, found)
         if by == "task" and summary.noise_dependence:
             yield from _noise_dependence(summary.noise_dependence)
     yield from _effort(summary.leaderboard)
@@ -72,8 +74,6 @@ def detail_blocks(summary: Summary) -> Iterator[Block]:
 
 
 def closing_blocks(report: Report) -> Iterator[Block]:
-    if report.by_resolution is not None:
-        yield from _breakdowns("resolution", report.by_resolution)
     yield Heading("Published scores, on other questions")
     rows = [
         Row([solver], [f"{score:.2f}", f"{'about ' if approximate else ''}{noiseless:.2f}"])
@@ -135,12 +135,12 @@ def _fewer_questions(summary: Summary) -> Iterator[Block]:
         yield Table(Row(_SOLVER, ["n", "Score", *map(short_name, shown)]), rows)
 
 
-def _breakdowns(by: str, found: list[Breakdown]) -> Iterator[Block]:
+def breakdown_blocks(by: str, found: list[Breakdown]) -> Iterator[Block]:
     if not found:
         yield Heading(f"By {by}")
         yield Note(f"These questions have no {by}.")
     for breakdown in found:
-        rows = [_line(line, breakdown.questions) for line in breakdown.lines]
+        rows = [line_row(line, breakdown.questions) for line in breakdown.lines]
         sizes = Row(["questions", ""], [f"{n:,}" for n in breakdown.questions], starts_group=True)
         yield Heading(f"By {by}: {breakdown.of}" if breakdown.of else f"By {by}")
         yield Table(Row(_SOLVER, breakdown.groups), [*rows, sizes])
@@ -150,7 +150,7 @@ def _breakdowns(by: str, found: list[Breakdown]) -> Iterator[Block]:
             yield Note("* Not on all of the column's questions.")
 
 
-def _line(line: Line, sizes: list[int]) -> Row:
+def line_row(line: Line, sizes: list[int]) -> Row:
     figures = [
         starred(wording.score(value, signed=line.is_gain), bool(value and value.questions < size))
         for value, size in zip(line.values, sizes, strict=True)

@@ -75,23 +75,30 @@ def _estimate(values: Floats, design: Design, *, bounded: bool) -> Estimate | No
     residuals = np.bincount(clusters, values[known] - mean) / count
     strata = np.unique(design.strata[known][first], return_inverse=True)[1]
     stratified = bool(np.bincount(strata).min() > 1)
-    variance, freedom = _variance(residuals, strata if stratified else np.zeros_like(strata))
+    strata = strata if stratified else np.zeros_like(strata)
+    parts = _variance_parts(residuals, strata)
+    freedom = len(first) - int(strata.max()) - 1
     # Scores that never vary say nothing about how much they might.
-    if freedom < MIN_CLUSTERS - 1 or variance < 1e-24:
+    if freedom < MIN_CLUSTERS - 1 or parts.sum() < 1e-24:
         return Estimate(mean, count, len(first))
-    margin = student_t_975(freedom) * math.sqrt(variance)
+    margin = student_t_975(_effective_freedom(parts, freedom)) * math.sqrt(parts.sum())
     low, high = _in_log_odds(mean, margin) if bounded else (mean - margin, mean + margin)
     return Estimate(
         mean, count, len(first), low, high, "within_strata" if stratified else "clusters"
     )
 
 
-def _variance(residuals: Floats, strata: Indices) -> tuple[float, int]:
-    """The variance of the mean, from each cluster's share of it, and its degrees of freedom."""
+def _variance_parts(residuals: Floats, strata: Indices) -> Floats:
+    """Each cluster's part of the variance of the mean."""
     sizes = np.bincount(strata)
     centred = residuals - (np.bincount(strata, residuals) / sizes)[strata]
-    parts = np.bincount(strata, centred**2) * sizes / np.maximum(sizes - 1, 1)
-    return float(parts.sum()), len(residuals) - len(sizes)
+    return np.asarray(centred**2 * (sizes / np.maximum(sizes - 1, 1))[strata], np.float64)
+
+
+def _effective_freedom(parts: Floats, freedom: int) -> float:
+    """Satterthwaite's: fewer degrees where a few clusters carry most of the variance."""
+    kurtosis = float((parts**2).mean() / parts.mean() ** 2)
+    return max(freedom * 2 / (max(kurtosis, 3) - 1), 3)
 
 
 def _in_log_odds(mean: float, margin: float) -> tuple[float, float]:
@@ -100,7 +107,7 @@ def _in_log_odds(mean: float, margin: float) -> tuple[float, float]:
 
 
 def student_t_975(freedom: float) -> float:
-    """The 97.5% point of Student's t, by Fisher's series in 1/ν. Good to 0.001 from ν = 5.
+    """The 97.5% point of Student's t, by Fisher's series in 1/ν. Good to 0.2% from ν = 3.
 
     Importing SciPy for it would take longer than the rest of a report.
     """
