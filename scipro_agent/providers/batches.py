@@ -51,7 +51,10 @@ class Batches(Protocol):
     def poll(self, batch_id: str) -> Progress: ...
 
     def results(self, batch_id: str) -> Iterator[tuple[str, Json | ProviderError]]:
-        """For each request of an ended batch, in any order, its reply for `Provider.parse`."""
+        """For each request of an ended batch, in any order, its reply for `Provider.parse`.
+
+        RateLimited for them all means that the account's queue had no room for a batch so large.
+        """
         ...
 
 

@@ -23,11 +23,10 @@ class AnthropicBatches:
         self._transport = transport
 
     def size(self, custom_id: str, request: Json) -> int:
-        return len(wire.encode(_item(custom_id, request))) + len(",")
+        return len(_item(custom_id, request)) + len(",")
 
     def submit(self, tag: str, requests: Mapping[str, Json]) -> str:
-        items = [_item(custom_id, request) for custom_id, request in requests.items()]
-        return self._transport.create(_PATH, {"requests": items})
+        return self._transport.create(_PATH, _body(requests))
 
     def find(self, tag: str, since: datetime, count: int, known: Collection[str]) -> str | None:
         candidates = []
@@ -58,8 +57,16 @@ class AnthropicBatches:
         return self._transport.error(Complaint(said))
 
 
-def _item(custom_id: str, request: Json) -> Json:
-    return {"custom_id": custom_id, "params": request}
+def _body(requests: Mapping[str, Json]) -> Iterator[bytes]:
+    """A request at a time: as one string, a full batch would take three times its size."""
+    yield b'{"requests":['
+    for number, (custom_id, request) in enumerate(requests.items()):
+        yield (b"," if number else b"") + _item(custom_id, request)
+    yield b"]}"
+
+
+def _item(custom_id: str, request: Json) -> bytes:
+    return wire.encode({"custom_id": custom_id, "params": request})
 
 
 def _progress(batch: Json) -> Progress:

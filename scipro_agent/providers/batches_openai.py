@@ -33,7 +33,7 @@ class OpenAIBatches:
             "completion_window": "24h",
             "metadata": {_TAG: tag},
         }
-        return self._transport.create("/batches", batch)
+        return self._transport.create("/batches", [wire.encode(batch)])
 
     def find(self, tag: str, since: datetime, count: int, known: Collection[str]) -> str | None:
         with self._transport.reading():

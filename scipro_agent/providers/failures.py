@@ -70,6 +70,7 @@ _STATUS_OF_NAME = {
     "authentication": 401,
     "permission": 403,
     "rate_limit": 429,
+    "token_limit_exceeded": 429,
     "overloaded": 529,
     "invalid": 400,
     "policy": 400,

@@ -1,8 +1,8 @@
 """One endpoint, reached through its official SDK. Nothing leaves here with a key in it.
 
-Requests go through the SDKs' `get` and `post`, not their typed methods. Those check every
-parameter and build a pydantic model for every streamed token, only for us to turn it back into
-JSON, and they cannot read a server that answers a streaming request with one plain body.
+Requests go through the SDKs' `get` and `post`, not their typed methods. Those build a pydantic
+model for every streamed token, only for us to turn it back into JSON, and they cannot read a server
+that answers a streaming request with one plain body.
 """
 
 import codecs
@@ -71,18 +71,16 @@ class Transport:
             page = self.get(path, limit=100, **{cursor: page["data"][-1]["id"]})
             yield from page["data"]
 
-    def create(self, path: str, body: Json) -> str:
+    def create(self, path: str, body: Iterable[bytes]) -> str:
         """The id of what the server made."""
-        with self._response(self._client.post, path, content=wire.encode(body)) as response:
+        with self._response(self._client.post, path, content=_joined(body)) as response:
             return str(wire.decode(response.read())["id"])
 
     def upload(self, name: str, lines: Iterable[bytes]) -> str:
         """Upload the input of an OpenAI batch, and return the file's id."""
-        content = io.BytesIO()
-        content.writelines(lines)
-        content.seek(0)
+        file = (name, _joined(lines))
         with self.reading():
-            return str(self._client.files.create(file=(name, content), purpose="batch").id)
+            return str(self._client.files.create(file=file, purpose="batch").id)
 
     def error(self, complaint: Complaint, *, billed: bool = False) -> ProviderError:
         said = " ".join(self._secrets.scrub_message(complaint.message).split())
@@ -154,6 +152,13 @@ def gone_if_missing(batch_id: str) -> Iterator[None]:
         if error.cause not in ("url", "model"):
             raise
         raise ProviderError(f"The provider no longer has the batch {batch_id}.") from None
+
+
+def _joined(parts: Iterable[bytes]) -> bytes:
+    """Without holding a batch's 200 MB twice, as `bytes.join` would."""
+    buffer = io.BytesIO()
+    buffer.writelines(parts)
+    return buffer.getvalue()
 
 
 def _read_reply(lines: Iterator[bytes], assemble: Callable[[Iterator[Any]], Json]) -> Any:

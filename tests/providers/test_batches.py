@@ -5,7 +5,13 @@ import pytest
 from scipro_agent.errors import UsageError
 from scipro_agent.providers.batches import Progress, connect_batches
 from scipro_agent.providers.catalog import connect
-from scipro_agent.providers.errors import ContextOverflow, Fatal, ProviderError, Transient
+from scipro_agent.providers.errors import (
+    ContextOverflow,
+    Fatal,
+    ProviderError,
+    RateLimited,
+    Transient,
+)
 from scipro_agent.providers.protocol import Conversation
 from tests.support.loopback import KEYS, OVERFLOW, Failure
 
@@ -54,7 +60,15 @@ def test_every_request_of_an_unfinished_batch_is_accounted_for(server, model, ba
     assert batches.poll(batch_id).ended
     results = list(batches.results(batch_id))
     assert sorted(name for name, _ in results) == ["a", "b"]
-    assert all(type(error) is Transient and not error.billed for _, error in results)
+    assert all(isinstance(error, Transient) and not error.billed for _, error in results)
+
+
+def test_a_batch_too_large_for_the_queue_is_rate_limited(server):
+    server.batch_ending, model = "failed", server.model("openai")
+    batches = connect_batches(model)
+    ((_, error),) = batches.results(batches.submit("tag", requests_for(model, "a")))
+    assert type(error) is RateLimited
+    assert "Enqueued token limit" in str(error)
 
 
 def test_a_batch_whose_id_was_lost_is_found_and_not_sent_twice(server, model, batches):

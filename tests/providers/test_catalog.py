@@ -1,9 +1,11 @@
 import subprocess
 import sys
 
+import httpx2
 import pytest
 
 from scipro_agent.errors import UsageError
+from scipro_agent.providers import preflight
 from scipro_agent.providers.catalog import check, connect, key_variables, name_models
 from scipro_agent.providers.protocol import Model
 from tests.support.asking import ask, verbatim
@@ -137,3 +139,10 @@ def test_the_check_lets_an_odd_server_pass(server, prefix, answer):
     server.intercept = lambda request: answer
     check(server.model(prefix, effort="high"))
     assert server.traffic
+
+
+def test_the_check_gives_up_on_a_silent_server(monkeypatch, server, prefix):
+    monkeypatch.setattr(preflight, "TIMEOUT", httpx2.Timeout(30, read=0.05))
+    server.intercept = lambda request: Failure(500, delay=60)
+    with pytest.raises(UsageError, match="did not answer in time"):
+        check(server.model(prefix))
