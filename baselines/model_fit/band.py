@@ -11,7 +11,17 @@ import numpy as np
 
 from ..datafolder import Array
 from .edge import Edge
-from .model import LOG_WIDTH, Model, Parameter, Values, lorentzian, option, ripple
+from .model import (
+    ABSENT,
+    GAUSSIAN_SHARE,
+    LOG_WIDTH,
+    Model,
+    Parameter,
+    Values,
+    line_shape,
+    option,
+    ripple,
+)
 
 REPLICAS = 6
 _KINKS, _BULGES = 12, 8
@@ -42,6 +52,7 @@ class Band:
         form = self.form
         parameters = self.edge | {"crossing": Parameter(0.5), "slope": Parameter()}
         parameters["log_width"] = LOG_WIDTH
+        parameters["gaussian"] = ABSENT if form.phonons or form.replicas else GAUSSIAN_SHARE
         for growth in ("linear", "quadratic"):
             stated, optional = Parameter(0, 0.1, 0), Parameter(0, 0.2, option=growth)
             parameters[growth] = stated if growth == form.broadening else optional
@@ -87,7 +98,9 @@ class Band:
             width = width * speed ** values["free_path"]
 
         def branch(distance: Array) -> Array:
-            return lorentzian(distance * (1 + values["curvature"] * distance) - travel, width)
+            return line_shape(
+                values, distance * (1 + values["curvature"] * distance) - travel, width
+            )
 
         distance = x - values["crossing"]
         total = branch(distance)

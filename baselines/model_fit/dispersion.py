@@ -83,7 +83,7 @@ def _velocity(band: Band, image: Image, values: Values) -> Array:
 
 def _fit_band(form: Form, spectrum: Spectrum) -> tuple[Band, Fit]:
     image = prepare(spectrum)
-    small = image.binned(40, 64)
+    small = image.binned(60 if form.phonons else 40, 64)  # a kink is sharp in energy
     bands = [Band(form, edge) for edge in possible_edges(image)]
     band, fit = min(((band, _locate(band, small)) for band in bands), key=lambda pair: pair[1].cost)
     if form.phonons:

@@ -9,13 +9,14 @@ from .conventions import Measurement
 from .edge import edge_at, possible_edges
 from .fitting import Fit, best, refine, require_signal
 from .image import Image, prepare
-from .model import LOG_WIDTH, Model, Parameter, Values, lorentzian
+from .model import GAUSSIAN_SHARE, LOG_WIDTH, Model, Parameter, Values, line_shape
 from .search import between, scatter, search, signed
 
 _LANDMARK = {
     "x0": Parameter(0.5),
     "y0": Parameter(0.5),
     "log_width": LOG_WIDTH,
+    "gaussian": GAUSSIAN_SHARE,
     "linear": Parameter(0, 0.2, option="linear"),
     "quadratic": Parameter(0, 0.2, option="quadratic"),
 }
@@ -124,13 +125,15 @@ def _parabola(values: Values, x: Array) -> Array:
 
 
 def _parabolic_band(values: Values, x: Array, y: Array) -> Array:
-    return lorentzian(y - _parabola(values, x), _width(values, values["fermi"] - y))
+    return line_shape(values, y - _parabola(values, x), _width(values, values["fermi"] - y))
 
 
 def _cone(values: Values, x: Array, y: Array) -> Array:
     height, width = y - values["y0"], _width(values, values["fermi"] - y)
     rising, falling = (
-        lorentzian(x - (values["x0"] + (values["tilt"] + side * values["slope"]) * height), width)
+        line_shape(
+            values, x - (values["x0"] + (values["tilt"] + side * values["slope"]) * height), width
+        )
         for side in (1, -1)
     )
     return (1 + values["dichroism"]) * rising + (1 - values["dichroism"]) * falling
@@ -142,7 +145,10 @@ def _bogoliubov(values: Values, x: Array, y: Array) -> Array:
     normal = values["velocity"] * distance * (1 + values["curvature"] * distance)
     energy = np.sqrt(normal**2 + values["gap"] ** 2 + 1e-12)
     upper, width = (1 + values["coherence"] * normal / energy) / 2, _width(values, omega)
-    above, below = lorentzian(omega - energy, width), lorentzian(omega + energy, width)
+    above, below = (
+        line_shape(values, omega - energy, width),
+        line_shape(values, omega + energy, width),
+    )
     return np.asarray(upper * above + (1 - upper) * below)
 
 

@@ -15,8 +15,9 @@ from .model import Model, Parameter, Values
 from .noise import Noise, assumed_noise, measured_noise
 
 _FREEDOMS = (0.0, 0.01, 0.03, 0.1, 0.3, 1.0)
-_PRICE_OF_AN_OPTION = 4.0
-"""In units of χ²: an option must be e² times as probable as its absence."""
+# What an option must gain, in units of χ². Few measurements are evenly lit, so that comes cheap.
+_PRICES = {"brightness": 1.0, "background": 1.0}
+_USUAL_PRICE = 10.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +103,7 @@ def rough_fit(
     model: Model, image: Image, start: Values, steps: int = 12, held: tuple[str, ...] = ()
 ) -> Fit:
     """A quick fit from a starting guess, to be compared with other guesses on the same image."""
-    freedom = {"brightness": 0.2, "background": 0.1, "dark": 0.1}
+    freedom = {"brightness": 0.2, "background": 0.1, "dark": 0.1, "gaussian": 1.0}
     blank = Fit(model, image, {}, assumed_noise(image), freedom, held=("blur_x", "blur_y", *held))
     fit = blank.with_model(model, start)
     names = [name for name in ("brightness:0", "background:0") if name in fit.spreads]
@@ -197,7 +198,7 @@ def _choose_options(fit: Fit) -> Fit:
         scale = scale[free]
         matrix = curvature[free][:, free] * np.outer(scale, scale) + np.eye(free.size)
         pull = slope[free] * scale
-        price = _PRICE_OF_AN_OPTION * np.count_nonzero(list(freedom.values()))
+        price = sum(_PRICES.get(name, _USUAL_PRICE) for name in options if freedom[name])
         return float(np.linalg.slogdet(matrix)[1] - pull @ np.linalg.solve(matrix, pull) + price)
 
     freedom = {name: fit.freedom.get(name, 0.0) for name in options}

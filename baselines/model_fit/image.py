@@ -6,6 +6,7 @@ Models work in these window units, so none of them depends on eV, Å⁻¹, degre
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import ndimage
 
 from ..datafolder import Array, Spectrum
@@ -76,6 +77,7 @@ def prepare(spectrum: Spectrum, max_rows: int = 120, max_columns: int = 128) -> 
     measured = np.isfinite(spectrum.intensity)
     values = np.where(measured, spectrum.intensity, 0.0)
     measured &= values.any(axis=0)  # a column of zeros is a dead channel, or padding
+    measured &= ~_dead_rows(values)[:, None]
     if not measured.any():
         raise FitFailed("the spectrum holds no intensity")
     values, coverage = (
@@ -85,6 +87,13 @@ def prepare(spectrum: Spectrum, max_rows: int = 120, max_columns: int = 128) -> 
     y, x = (np.linspace(0, 1, size) for size in values.shape)
     whole = Image(x, y, values / np.maximum(coverage, 1e-9), coverage, columns, rows)
     return _cleaned(whole.binned(max_rows, max_columns))
+
+
+def _dead_rows(values: Array) -> NDArray[np.bool_]:
+    """Rows of zeros between bright rows. Those above E_F have bright rows on one side only."""
+    lit = np.count_nonzero(values, axis=1) > 0.8 * values.shape[1]
+    enclosed = np.maximum.accumulate(lit) & np.maximum.accumulate(lit[::-1])[::-1]
+    return np.asarray(enclosed & ~values.any(axis=1))
 
 
 def _axis(points: Array) -> Axis:

@@ -41,8 +41,8 @@ PARAMETERS = {
     # Electrons that lost energy on their way out: a Shirley step beneath every feature.
     "losses": Parameter(0, 3, option="losses"),
     # Data smoothed after cropping have a darkened or a mirrored border.
-    "darkened": Parameter(0, 1, option="darkened"),
-    "mirrored": Parameter(0, 1, option="mirrored"),
+    "darkened": Parameter(0, 1, 0, 1, option="darkened"),
+    "mirrored": Parameter(0, 1, 0, 1, option="mirrored"),
 }
 BRIGHTNESS_ACROSS = [f"brightness:{index}" for index, (i, _) in enumerate(_DEGREES) if i]
 """The terms by which brightness changes from column to column."""

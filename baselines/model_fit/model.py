@@ -39,6 +39,7 @@ class Model:
 
 
 ABSENT = Parameter(0, 0)
+GAUSSIAN_SHARE = Parameter(0, 1, 0, 1, option="gaussian")
 LOG_WIDTH = Parameter(math.log(0.03), 3, math.log(NARROWEST), 0)
 
 
@@ -64,3 +65,14 @@ def lorentzian(offset: Array, half_width: Array | float) -> Array:
     """Σ″ / (offset² + Σ″²)."""
     width = np.maximum(half_width, NARROWEST)
     return np.asarray(width / (offset * offset + width * width))
+
+
+def line_shape(values: Values, offset: Array, half_width: Array) -> Array:
+    """A Lorentzian, of which the share `gaussian` is a Gaussian of the same width and area."""
+    natural, share = lorentzian(offset, half_width), values["gaussian"]
+    if not share:
+        return natural
+    width = np.maximum(half_width, NARROWEST)
+    exponent = np.minimum(math.log(2) * (offset / width) ** 2, 50)
+    disordered = math.sqrt(math.pi * math.log(2)) / width * np.exp(-exponent)
+    return np.asarray(natural + share * (disordered - natural))

@@ -71,10 +71,9 @@ def fit_phonons(band: Band, straight: Fit, image: Image) -> tuple[Band, Fit]:
     for modes, fit in rough.items():
         if fit.model is leader.model:
             fits[modes] = _relocate(band, modes, leader)
-        elif fit.cost < 1.2 * best(rough.values()).cost:
+        else:
             # The two are compared under one noise and one set of options.
-            own = {name: fit.values[name] for name in fit.spreads}
-            own = {name: value for name, value in own.items() if name in leader.spreads}
+            own = {name: fit.values[name] for name in fit.model.parameters}
             fits[modes] = _relocate(band, modes, descend(leader.with_model(fit.model, own), 6))
     # Where the data barely tell, a spread of frequencies is the more natural of the two.
     modes = min(fits, key=lambda modes: fits[modes].cost + 6 * (modes.shape is einstein))
