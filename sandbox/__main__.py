@@ -4,7 +4,6 @@ import gc
 import json
 import os
 import sys
-import traceback
 from pathlib import Path
 
 from .guards import guard_bridge
@@ -33,8 +32,8 @@ def main() -> int:
         serve(Path(sys.argv[1]))
     except (EOFError, ConnectionError):
         pass
-    except Exception:
-        traceback.print_exc()
+    except Exception as error:
+        print(f"The bridge failed: {error!r}", file=sys.stderr, flush=True)
         return 1
     return 0
 

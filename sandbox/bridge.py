@@ -137,7 +137,7 @@ class Bridge:
 
     def _wait(self, seconds: float | None, cell: CellRecord | None = None) -> None:
         """Wait for anything to happen, and see to it. Output between cells belongs to none."""
-        ready = dict(self._poller.poll(None if seconds is None else seconds * 1000 + 1))
+        ready = dict(self._poller.poll(None if seconds is None else int(seconds * 1000) + 1))
         if 0 in ready:
             self._host.fill()
         if self._child_ended in ready:

@@ -12,7 +12,6 @@ from pathlib import Path
 from queue import Empty
 from typing import Any, NoReturn
 
-import psutil
 import zmq
 from jupyter_client.blocking.client import BlockingKernelClient
 
@@ -108,6 +107,8 @@ class KernelProcess:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(-1, number)
             return
+        import psutil
+
         for process in psutil.Process().children(recursive=True):
             with contextlib.suppress(psutil.Error):
                 process.send_signal(number)

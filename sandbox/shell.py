@@ -1,8 +1,12 @@
 """The IPython kernel, set up for a reader that is a model: plain text, bounded, never waiting."""
 
+# IPython and ipykernel are only partly annotated.
+# mypy: allow-untyped-calls
+
 import base64
 import contextlib
 import ctypes
+import gc
 import io
 import json
 import os
@@ -193,7 +197,11 @@ class _PandasOptions:
         load = loader.exec_module
 
         def load_and_configure(pandas: ModuleType) -> None:
-            load(pandas)
+            gc.disable()  # Most attempts pay for this import, and it makes little garbage.
+            try:
+                load(pandas)
+            finally:
+                gc.enable()
             display = pandas.options.display
             display.max_rows = display.max_seq_items = 1000
             display.width = display.max_colwidth = 200

@@ -2,6 +2,8 @@
 
 import contextlib
 import os
+import platform
+import re
 import shutil
 import signal
 import subprocess
@@ -75,7 +77,7 @@ class Bubblewrap:
     def start(self, limits: Limits) -> "Jail":
         return Jail(
             [*self._walls(limits), "/usr/bin/python3", *BRIDGE, "/run"],
-            process_rlimits(limits) | {"NPROC": limits.processes},
+            process_rlimits(limits) | ({"NPROC": limits.processes} if _counts_apart() else {}),
             env=environment(limits) | {"PYTHONPATH": PYTHONPATH},
             **_unprivileged(),
         )
@@ -103,6 +105,11 @@ class Jail(Child):
             if self.family()[1].status() in (psutil.STATUS_STOPPED, psutil.STATUS_DISK_SLEEP):
                 return "The sandbox was stopped from outside, or is waiting for a disk."
         return None
+
+
+def _counts_apart() -> bool:
+    """Before Linux 5.14, RLIMIT_NPROC counts all of a user's processes, not one sandbox's."""
+    return [int(number) for number in re.findall(r"\d+", platform.release())[:2]] >= [5, 14]
 
 
 def _unprivileged() -> dict[str, Any]:

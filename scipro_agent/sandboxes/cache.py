@@ -42,8 +42,6 @@ def locked(name: str) -> Iterator[None]:
         with FileLock(cache_root() / "locks" / name):
             yield
     except OSError as error:
-        if type(error).__module__ != "builtins":  # The Docker client's errors are OSErrors too.
-            raise
         raise UsageError(
             f"Cannot build the sandbox in {cache_root()}: {error}. Free some space, or set "
             "SCIPRO_CACHE_DIR to a folder that you can write to."
@@ -52,27 +50,32 @@ def locked(name: str) -> Iterator[None]:
 
 def claim(name: str) -> None:
     """Keep `sandbox clean` away from a cached thing while this process lives. Hold its lock."""
-    (cache_root() / "claims").mkdir(exist_ok=True)
-    (cache_root() / "claims" / f"{name}@{owner()}").touch()
+    _claims(name).mkdir(parents=True, exist_ok=True)
+    _drop_stale_claims(name)
+    (_claims(name) / owner()).touch()
 
 
-def claimed(name: str) -> bool:
-    """Whether a live process uses it. Drops the claims of the dead."""
-    alive = False
-    for mark in (cache_root() / "claims").glob(f"{name}@*"):
-        state = fate(mark.name.partition("@")[2])
+def is_unused(name: str) -> bool:
+    """Whether it was made through this cache, and no live process has claimed it."""
+    _drop_stale_claims(name)
+    return _claims(name).exists() and not any(_claims(name).iterdir())
+
+
+def _claims(name: str) -> Path:
+    return cache_root() / "claims" / name
+
+
+def _drop_stale_claims(name: str) -> None:
+    for mark in _claims(name).glob("*"):
+        state = fate(mark.name)
         if state == "dead" or (state == "unknown" and _age(mark) > _CLAIM_SECONDS):
             mark.unlink(missing_ok=True)
-        else:
-            alive = True
-    return alive
 
 
 def cached_folder(name: str, build: Callable[[Path], None]) -> Path:
     """The folder of that name, built first if need be. It never exists half built."""
     folder = cache_root() / name
     with locked(name):
-        claimed(name)
         claim(name)
         if not folder.exists():
             partial = folder.with_suffix(".partial")
@@ -87,10 +90,10 @@ def cached_folder(name: str, build: Callable[[Path], None]) -> Path:
 def remove_unused_folders(keep: Collection[str]) -> list[str]:
     removed = []
     for folder in [path for kind in _KINDS for path in cache_root().glob(f"{kind}-{'?' * 16}*")]:
-        if folder.name in keep or claimed(folder.stem):
+        if folder.name in keep or not is_unused(folder.stem):
             continue
         with locked(folder.stem):
-            if folder.is_dir() and not claimed(folder.stem):
+            if folder.is_dir() and is_unused(folder.stem):
                 partial = folder.with_suffix(".partial")
                 shutil.rmtree(folder if folder == partial else folder.rename(partial))
                 removed.append(folder.name)

@@ -3,7 +3,7 @@
 import contextlib
 import socket
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,6 @@ from docker import APIClient
 from docker.errors import NotFound
 from docker.types import LogConfig
 
-from scipro_agent.errors import UsageError
 from scipro_agent.sandboxes import engine
 from scipro_agent.sandboxes.backend import BRIDGE, NOBODY, Capacity, Say, environment, scratch_mb
 from scipro_agent.sandboxes.engine import ENGINE_ERRORS
@@ -36,11 +35,10 @@ class Docker:
 
     @classmethod
     def prepare(cls, api: APIClient, say: Say) -> "Docker":
-        try:
+        with engine.explained():
             sweep_containers(api)
-            return cls(ensure_image(api, say), api.api_version, engine_capacity(api.info()))
-        except ENGINE_ERRORS as error:
-            raise UsageError(engine.explain(error)) from error
+            spare = engine_capacity(api.info())
+            return cls(ensure_image(api, say), api.api_version, spare)
 
     def capacity(self) -> Capacity:
         return self.spare
@@ -106,7 +104,7 @@ class Container:
 
     def _attach_and_start(self) -> None:
         # The container removes itself, so these events will be the only record of how it ended.
-        wanted = {"container": self.id, "event": ["kill", "oom", "die"]}
+        wanted = {"container": self.id, "event": ["kill", "oom", "die", "destroy"]}
         self._events = self._api.events(filters=wanted, decode=True)
         self._open.callback(self._events.close)
         streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
@@ -136,11 +134,18 @@ class Container:
             except ENGINE_ERRORS as error:
                 return engine.explain(error)
             return None if status == "running" else f"The container is {status}, not by our doing."
-        causes: list[str | None] = []
-        reader = threading.Thread(target=lambda: causes.append(_blame(self._events)), daemon=True)
+        history: list[dict[str, Any]] = []
+        reader = threading.Thread(target=self._read_events, args=(history,), daemon=True)
         reader.start()
-        reader.join(_VERDICT_SECONDS)
-        return causes[0] if causes else "The connection to the Docker engine was lost."
+        reader.join(_VERDICT_SECONDS)  # The client reads events with no time limit of its own.
+        return outside_cause_in(list(history))
+
+    def _read_events(self, history: list[dict[str, Any]]) -> None:
+        with contextlib.suppress(*ENGINE_ERRORS, ValueError):
+            for event in self._events:
+                history.append(event)
+                if event["Action"] in ("kill", "destroy"):
+                    return
 
     def hang_up(self) -> None:
         with contextlib.suppress(OSError, AttributeError):  # Not every transport can shut down.
@@ -165,19 +170,15 @@ class Container:
             self._open.close()
 
 
-def _blame(events: Iterable[Mapping[str, Any]]) -> str | None:
-    """Read a container's events up to its death. None if the code inside brought that about."""
-    out_of_memory_at = None
-    with contextlib.suppress(*ENGINE_ERRORS, ValueError):
-        for event in events:
-            if event["Action"] == "kill":
-                return "The container was stopped or removed from outside."
-            if event["Action"] == "oom":
-                out_of_memory_at = event["time"]
-                continue
-            status = int(event["Actor"]["Attributes"]["exitCode"])
-            own_memory = out_of_memory_at is not None and event["time"] - out_of_memory_at <= 5
-            if status in _BRIDGE_FAILURES or (status == _KILLED and own_memory):
-                return None
-            return f"The container was ended from outside (status {status})."
-    return "The Docker engine stopped."
+def outside_cause_in(events: Sequence[Mapping[str, Any]]) -> str | None:
+    """What ended a container, or None if the code inside brought that about."""
+    last = {event["Action"]: event for event in events}
+    if "kill" in last:
+        return "The container was stopped or removed from outside."
+    if "die" not in last:
+        return "The Docker engine stopped, or the connection to it was lost."
+    status = int(last["die"]["Actor"]["Attributes"]["exitCode"])
+    out_of_memory = "oom" in last and last["die"]["time"] - last["oom"]["time"] <= 5
+    if status in _BRIDGE_FAILURES or (status == _KILLED and out_of_memory):
+        return None
+    return f"The container was ended from outside (status {status})."

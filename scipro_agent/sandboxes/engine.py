@@ -1,13 +1,17 @@
 """Reaching the Docker engine, and saying why when that fails."""
 
+import contextlib
+from collections.abc import Iterator
+
 import docker
 from docker.errors import APIError, DockerException
+from requests import RequestException
 from urllib3.exceptions import HTTPError
 
 from scipro_agent.errors import UsageError
 
-# The client lets through the errors of requests (which are OSErrors) and of urllib3.
-ENGINE_ERRORS = (DockerException, OSError, HTTPError)
+_CLIENT_ERRORS = (DockerException, RequestException, HTTPError)
+ENGINE_ERRORS = (*_CLIENT_ERRORS, OSError)
 REQUEST_SECONDS = 60
 _FIRST_CONTACT_SECONDS = 15
 
@@ -22,7 +26,7 @@ def connect() -> docker.APIClient:
     try:
         api = client(timeout=_FIRST_CONTACT_SECONDS)
         system = api.version().get("Os")
-    except ENGINE_ERRORS as error:
+    except (*ENGINE_ERRORS, ValueError) as error:
         raise UsageError(explain(error)) from error
     if system != "linux":
         raise UsageError(
@@ -30,6 +34,15 @@ def connect() -> docker.APIClient:
         )
     api.timeout = REQUEST_SECONDS
     return api
+
+
+@contextlib.contextmanager
+def explained() -> Iterator[None]:
+    """Before a run starts, an engine that fails is a matter for the user."""
+    try:
+        yield
+    except _CLIENT_ERRORS as error:
+        raise UsageError(explain(error)) from error
 
 
 def explain(error: BaseException) -> str:

@@ -15,7 +15,7 @@ from docker.errors import APIError, NotFound
 from docker.types import LogConfig
 
 from scipro_agent.errors import UsageError
-from scipro_agent.sandboxes import cache, hostbase
+from scipro_agent.sandboxes import cache, engine, hostbase
 from scipro_agent.sandboxes.backend import Say
 from scipro_agent.sandboxes.leftovers import labels
 from scipro_agent.sandboxes.packages import (
@@ -39,19 +39,26 @@ def current_tags() -> list[str]:
     return [_tag(base) for base in _bases()]
 
 
+def up_to_date_tags() -> set[str]:
+    """The tags that it would use with or without SCIPRO_BASE_IMAGE."""
+    return {_tag(base) for base in (*_bases(), SLIM_BASE, HOST_BASE)}
+
+
 def find_image(api: APIClient) -> str | None:
     return next(filter(None, (_image_id(api, tag) for tag in current_tags())), None)
 
 
 def ensure_image(api: APIClient, say: Say) -> str:
     """The image's id. Of several processes that find it missing, one builds and the rest wait."""
-    with cache.locked(current_tags()[0]):
+    if not find_image(api):
+        say("Building the sandbox image. This happens once and takes about a minute.")
+    with contextlib.ExitStack() as stack:
         for tag in current_tags():
-            cache.claimed(tag)
+            stack.enter_context(cache.locked(tag))
             cache.claim(tag)
+        stack.enter_context(engine.explained())
         if image := find_image(api):
             return image
-        say("Building the sandbox image. This happens once and takes about a minute.")
         api.timeout = _BUILD_SECONDS
         if (base := _available_base(api, say)) == HOST_BASE:
             _import_from_host(api, say)
@@ -61,15 +68,15 @@ def ensure_image(api: APIClient, say: Say) -> str:
 
 
 def remove_unused_images(api: APIClient, keep: Collection[str]) -> list[str]:
-    """The engine itself refuses to remove one that a container or another image still needs."""
+    """Other users' images are spared, and the engine refuses to remove one with a container."""
     names = [name for image in api.images(REPOSITORY) for name in image["RepoTags"] or ()]
     removed = []
     for name in names:
         repository, _, tag = name.rpartition(":")
-        if repository != REPOSITORY or tag in keep or cache.claimed(tag):
+        if repository != REPOSITORY or tag in keep or not cache.is_unused(tag):
             continue
         with cache.locked(tag), contextlib.suppress(APIError):
-            if not cache.claimed(tag):
+            if cache.is_unused(tag):
                 api.remove_image(name)
                 removed.append(name)
     return removed

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import itertools
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NoReturn
 
 from scipro_agent.sandboxes.backend import Backend, Process
@@ -14,8 +14,11 @@ from scipro_agent.sandboxes.replies import read_cell
 from scipro_agent.sandboxes.slots import CalledOff, Slots
 from scipro_agent.sandboxes.stream import BrokenStream
 
-# Imported in this order, but only while no cell is waiting and a core is free.
-PRELOADS = ("numpy", "pandas", "scipy.optimize", "scipy.ndimage", "scipy.signal")
+# Imported in this order, but only while no cell is waiting and a core is free. A cell would have to
+# wait for an import under way, so the slowest are kept for a model that is taking its time.
+PRELOADS = ("numpy", "pandas", "scipy.optimize", "scipy.ndimage")
+LATE_PRELOADS = ("scipy.signal", "matplotlib.pyplot")
+LATE_SECONDS = 3.0
 TURN_SECONDS = 1.0
 SILENCE_SECONDS = 30.0
 """How long past a cell's deadline the bridge may take to answer."""
@@ -44,7 +47,9 @@ class Lease:
                 stack.enter_context(self._places.hold(0, self._released))
                 with self._cores.hold(_START_UP, self._released):
                     self._start(files, stack)
-                self._preload()
+                self._preload(PRELOADS)
+                self._wanted.wait(LATE_SECONDS)
+                self._preload(LATE_PRELOADS)
             except Exception as error:
                 self._failure = error
                 return
@@ -59,8 +64,7 @@ class Lease:
         self._released.set()
         self._want()
         self._places.wake()
-        if self._process:
-            self._process.hang_up()
+        self._hang_up()
 
     def run(self, code: str, timeout: float) -> Cell:
         self._want()
@@ -71,7 +75,7 @@ class Lease:
                     return self._run(code, timeout)
                 except (SandboxKilled, SandboxFault, CalledOff) as error:
                     self._failure = error
-                    self._end()
+                    self._hang_up()
                 except BaseException:  # Ctrl-C. A reply is still to come, so no cell can follow.
                     self.release()
                     raise
@@ -81,9 +85,9 @@ class Lease:
         self._wanted.set()
         self._cores.wake()
 
-    def _end(self) -> None:
-        assert self._process
-        self._process.hang_up()
+    def _hang_up(self) -> None:
+        if self._process:
+            self._process.hang_up()
 
     def _why_not(self) -> Exception:
         if self._released.is_set():
@@ -107,9 +111,9 @@ class Lease:
         self._connection = Connection(self._process, limits)
         self._connection.open(files)
 
-    def _preload(self) -> None:
+    def _preload(self, modules: Iterable[str]) -> None:
         with contextlib.suppress(CalledOff):
-            for module in PRELOADS:
+            for module in modules:
                 with self._cores.hold(_PRELOAD, self._wanted):
                     self._connection.preload(module)
 

@@ -50,6 +50,7 @@ class LocalProcess(Child):
             (self._folder / name).mkdir()
         variables = environment(limits, str(self._folder / "tmp"))
         variables["PYTHONPATH"] = f"{backend.bridge}:{backend.packages}"
+        variables["PATH"] = f"{interpreter().parent}:{variables['PATH']}"
         if libraries := os.environ.get("LD_LIBRARY_PATH"):  # A cluster's Python may need it.
             variables["LD_LIBRARY_PATH"] = libraries
         # RLIMIT_NPROC would count all of the user's processes, and macOS refuses RLIMIT_AS.

@@ -47,7 +47,7 @@ def _parsed(text: bytes | str) -> Any:
     try:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
-        raise BrokenStream("something other than JSON") from error
+        raise BrokenStream(f"something other than JSON: {text[:200]!r}") from error
 
 
 def _png(encoded: Any) -> bytes:
