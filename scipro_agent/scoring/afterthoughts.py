@@ -1,7 +1,7 @@
 """What a reply adds around its answer: a remark, a correction or a second guess."""
 
 from scipro_agent.scoring import cues
-from scipro_agent.scoring.cues import BREAKS, SENTENCE_ENDS, has_words
+from scipro_agent.scoring.cues import SENTENCE_ENDS, STOPS, has_words
 from scipro_agent.scoring.mentions import NO_ANSWER, SEVERAL, Mention, NoAnswer, about_the_test
 
 
@@ -11,20 +11,22 @@ def last_word(answer: Mention, mentions: list[Mention]) -> Mention:
     place = mentions.index(answer)
     if place and _is_other_choice(answer, mentions[place - 1]):
         raise NoAnswer(SEVERAL)
-    neighbour = same_line = True
+    neighbour = same_sentence = True
     retracted = doubted = False
     for other in mentions[place + 1 :]:
-        same_line &= not BREAKS & set(other.before)
+        same_sentence &= not STOPS & set(other.before)
         retracted |= cues.RETRACTION.within(other.before)
         doubted |= retracted or cues.SECOND_THOUGHT.within(other.before)
         if other.equals(answer) or not other.values:
             continue
         if other in relevant and not (other.is_side_quantity or other.is_denied):
             if _corrects(other, answer, doubted=doubted, retracted=retracted):
-                answer, neighbour, same_line = other, True, True
+                answer, neighbour, same_sentence = other, True, True
                 continue
             in_doubt = doubted and other.could_replace(answer)
-            if in_doubt or _is_rival(other, answer, neighbour=neighbour, same_line=same_line):
+            if in_doubt or _is_rival(
+                other, answer, neighbour=neighbour, same_sentence=same_sentence
+            ):
                 raise NoAnswer(answer.flaw or SEVERAL)
         neighbour = False
     closing = mentions[-1].after
@@ -54,20 +56,24 @@ def _corrects(other: Mention, answer: Mention, *, doubted: bool, retracted: bool
     return retracted and cues.LINK.ends(other.lead) and other.could_replace(answer)
 
 
-def _is_rival(other: Mention, answer: Mention, *, neighbour: bool, same_line: bool) -> bool:
+def _is_rival(other: Mention, answer: Mention, *, neighbour: bool, same_sentence: bool) -> bool:
     if other.emphasis == "⟦":
         return not other.rounds_like(answer)
     if neighbour and (_is_other_choice(other, answer) or _is_listed(other)):
         return True
-    if other.rounds_like(answer) or not (same_line or other.could_replace(answer)):
+    if other.rounds_like(answer) or not (same_sentence or other.could_replace(answer)):
         return False
     same_label = has_words(answer.lead) and other.lead[-2:] == answer.lead[-2:]
-    hedged = cues.HEDGE.within(other.lead) or cues.OR.starts(other.lead)
+    hedged = cues.HEDGE.within(other.lead) or (
+        cues.OR.starts(other.lead) and other.lead != other.before
+    )
+    in_series = same_sentence and other.lead[-1:] in ([","], [";"], ["and"]) and not other.aside
     return (
         # A range after the answer, as in "it may be 7.31 to 7.32", gives its uncertainty.
         (hedged and not other.flaw)
         or cues.ALSO_POSSIBLE.starts(other.tail)
-        or (same_line and ("if" in other.lead + other.tail or "otherwise" in other.tail))
+        or (same_sentence and ("if" in other.lead + other.tail or "otherwise" in other.tail))
+        or (neighbour and in_series and other.could_replace(answer))
         or (neighbour and same_label and other.lead[-1] in cues.EQUALS)
     )
 
@@ -75,5 +81,5 @@ def _is_rival(other: Mention, answer: Mention, *, neighbour: bool, same_line: bo
 def _is_listed(mention: Mention) -> bool:
     """Whether only punctuation parts it from the value before, and it opens no sentence."""
     parted = has_words([word for word in mention.before if word != "and"])
-    opens_sentence = (BREAKS | SENTENCE_ENDS) & set(mention.before) and has_words(mention.tail)
+    opens_sentence = STOPS & set(mention.before) and has_words(mention.tail)
     return not (parted or opens_sentence or mention.aside)

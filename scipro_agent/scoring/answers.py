@@ -21,10 +21,11 @@ from scipro_agent.scoring.units import Unit, converted, read_unit
 __all__ = ["NoAnswer", "read_answer"]
 
 
-def read_answer(reply: str, form: Form, length: int, unit: str) -> Answer:
+def read_answer(reply: str, form: Form, length: int, unit: str, *, test: str = "") -> Answer:
     """The number, or the list of `length` numbers, that the reply gives as final, in `unit`.
 
-    Raises NoAnswer, with a short reason, rather than guess.
+    Raises NoAnswer, with a short reason, rather than guess. With `test`, the letter of the dataset
+    that was asked about, prose that speaks only of earlier datasets is no answer.
     """
     text = plain_text(without_programs(without_reasoning(reply)))
     passage = marked_passage(text)
@@ -32,7 +33,10 @@ def read_answer(reply: str, form: Form, length: int, unit: str) -> Answer:
     mentions = _mentions(text if passage is None else passage, length, asked)
     if not mentions:
         raise NoAnswer(NO_ANSWER)
-    answer = (unmarked_answer if passage is None else marked_answer)(mentions, length)
+    if passage is None:
+        answer = unmarked_answer(mentions, length, test)
+    else:
+        answer = marked_answer(mentions, length)
     if answer.flaw:
         raise NoAnswer(answer.flaw)
     if (count := len(answer.values)) != length:

@@ -1,6 +1,7 @@
 """Which of the values that a passage mentions is its answer."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 from scipro_agent.scoring import cues
 from scipro_agent.scoring.afterthoughts import last_word
@@ -19,19 +20,30 @@ def marked_answer(mentions: list[Mention], length: int) -> Mention:
         answer = boxed[0]
     elif relevant[:1] == [first] and first.values and _is_label(first.before):
         answer = first
+    elif _is_left_open(first):
+        raise NoAnswer(NO_ANSWER)
     else:
         ends = (i + 1 for i, mention in enumerate(mentions) if "\n\n" in mention.after)
         answer = _in_prose(mentions[: next(ends, None)], length)
     return last_word(answer, mentions)
 
 
-def unmarked_answer(mentions: list[Mention], length: int) -> Mention:
+def unmarked_answer(mentions: list[Mention], length: int, test: str) -> Mention:
     """The answer in a reply that ignored the request for an "Answer:" line."""
     answer = last_word(_in_prose(mentions, length), mentions)
     rest = [word for mention in mentions[mentions.index(answer) :] for word in mention.after]
-    if cues.UNFINISHED.within(rest) or answer.after[:1] == ["?"]:
+    cut_short = has_words(rest[-1:]) and cues.LINK.ends(rest)
+    about_an_example = "" < answer.dataset < f"dataset {test}"
+    if cut_short or about_an_example or cues.UNFINISHED.within(rest) or rest[:1] == ["?"]:
         raise NoAnswer(NO_ANSWER)
     return answer
+
+
+def _is_left_open(first: Mention) -> bool:
+    """Whether the "Answer:" line says something else, and only prose below it holds a value."""
+    own_line = list(takewhile(lambda word: word not in BREAKS, first.before))
+    below = len(own_line) < len(first.before) and not _stands_alone(first, first)
+    return below and has_words(own_line[-1:]) and not cues.LINK.ends(own_line)
 
 
 def _in_prose(mentions: list[Mention], length: int) -> Mention:
@@ -53,12 +65,12 @@ def _by_sureness(
     first, last = mentions[0], mentions[-1]
     main = [m for m in stated if not m.is_side_quantity]
     main = [m for m in main if not m.aside] or main
-    called_the_answer = [m for m in stated if cues.ANSWER.ends(m.lead)]
+    yield [m for m in stated if cues.ANSWER.ends(m.lead)][-1:]
     if last in main and _stands_alone(last, first) and not has_words(last.after):
-        yield called_the_answer[:1] if "\n\n" not in last.before and called_the_answer else []
         yield _closing_lines(main, first)
-    yield called_the_answer[-1:]
     if any(cues.REFUSAL.within(words) for words in [first.before, *(m.after for m in mentions)]):
+        ventured = last.emphasis or cues.NEVERTHELESS.within(last.lead)
+        yield [last] if main == [last] and ventured and not cues.REFUSAL.within(last.after) else []
         return
     if first in main and not has_words(first.before) and not has_words(first.tail):
         yield [first]
@@ -76,14 +88,10 @@ def _by_sureness(
 def _closing_lines(main: list[Mention], first: Mention) -> list[Mention]:
     """The value on the last line, with any that stands in the same way on the line above."""
     last = main[-1]
-    if has_words(last.lead) and last.before[-1] not in BREAKS and not last.numbers[-1].unit:
-        # "N = 950" after a sentence that gives "7.3 eV" is a detail.
-        return [] if any(m.numbers[-1].unit for m in main) else _with_neighbour(main, first)
-    return _with_neighbour(main, first)
-
-
-def _with_neighbour(main: list[Mention], first: Mention) -> list[Mention]:
-    last = main[-1]
+    labelled = has_words(last.lead) and last.before[-1] not in BREAKS
+    # "N = 950" after a sentence that gives "7.3 eV" is a detail.
+    if labelled and not last.numbers[-1].unit and any(m.numbers[-1].unit for m in main):
+        return []
     next_line = sum(word in BREAKS for word in last.before) == 1 and not last.dataset
     return [*(m for m in main[-2:-1] if next_line and _stands_alone(m, first)), last]
 

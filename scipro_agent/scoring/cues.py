@@ -4,7 +4,8 @@ import re
 
 BREAKS = frozenset(["\n", "\n\n"])
 SENTENCE_ENDS = frozenset([".", "!", "?"])
-OPERATORS = frozenset("+-×/^⁄")
+STOPS = BREAKS | SENTENCE_ENDS
+OPERATORS = frozenset("+-×/^⁄√÷")
 EQUALS = frozenset("=≈:→")
 FILLERS = frozenset(["approximately", "approx", "about", "around", "roughly", "near", "likely"])
 
@@ -53,7 +54,7 @@ ANSWER = Cue(
     rf"(?:answer|(?:final|best|my|corrected|revised) (?:value|result|estimate|guess|list))"
     rf"(?: (?:for|to|of|in)(?: \S+){{0,6}})? {_IS}"
 )
-CONCLUSION = Cue(r"therefore|thus|hence|so|finally|overall|(?:in )?conclusion|result")
+CONCLUSION = Cue(r"(?:, )?(?:therefore|thus|hence|so|finally|overall|(?:in )?conclusion|result)")
 SIDE_BEFORE = Cue(
     rf"(?:{_SIDE})(?: (?:of|in|on)(?: \S+){{0,2}})?(?: (?:is|are|was|of|from|to|[=≈:]))*",
     r"within|off by|good to",
@@ -66,6 +67,7 @@ REFUSAL = Cue(
     r"cannot|can't|can not|could not|couldn't|unable|impossible|not possible|unknown|undetermined",
     r"insufficient|don't know|do not know|no answer|failed",
 )
+NEVERTHELESS = Cue(r"but|however|still|estimate|guess|by eye|visually|by inspection")
 UNFINISHED = Cue(r"let me (?!know)\w+|let's|i'll|i will|i need to|next|so far")
 LINK = Cue(_IS, r"at|of|gives?|gave|get|got|yields?|find|found|estimate|guess|say|it's|lies|sits")
 

@@ -10,16 +10,17 @@ from scipro_agent.scoring.tokens import Group, Item, Number, numbers_in, parse
 from scipro_agent.scoring.units import Unit
 
 _ABBREVIATED = "the list is abbreviated"
+_AND_SO_ON = cues.Cue(r"\.\.\.|etc|so on|more")
 _SEPARATORS = {",", ";", "and", "|", *BREAKS}
 _KEY_SIGNS = ([":"], ["→"], ["="])
 _NEW_THOUGHT = (cues.OR, cues.HEDGE, cues.RETRACTION, cues.SECOND_THOUGHT, cues.ANSWER)
 _LONGEST_LABEL = 10
-_SEMICOLON_LIST = re.compile(r"(?<![\d.,])-?\d++,\d++(?: ?; ?-?\d++,\d++)++")
+_DECIMAL_COMMAS = re.compile(r"(?<![\d.,])-?\d++,\d++(?:(?: ?; ?|,? )-?\d++,\d++(?![.,]\d))++")
 
 
 def list_mentions(passage: str, length: int, asked: Unit) -> list[Mention]:
-    # Semicolons between the numbers leave the comma free to be the decimal mark.
-    passage = _SEMICOLON_LIST.sub(lambda found: found[0].replace(",", "."), passage)
+    # Semicolons or spaces between the numbers leave the comma free to be the decimal mark.
+    passage = _DECIMAL_COMMAS.sub(lambda found: found[0].replace(",", "."), passage)
     return _ListFinder(length, asked).mentions(parse(tables_as_lists(passage)))
 
 
@@ -76,7 +77,7 @@ class _ListFinder:
         """The list between a pair of brackets, and its flaw if it has one."""
         inner = [item for item in group.items if isinstance(item, Group)]
         rows = [numbers for item in inner if (numbers := numbers_in(item.items))]
-        if "..." in _words_of(group):
+        if _AND_SO_ON.within(_words_of(group)):
             return numbers_in(group.items), _ABBREVIATED
         if rows and not any(isinstance(item, Number) for item in group.items):
             column = answer_column(rows, self._length, self._asked)
@@ -143,7 +144,7 @@ class _ListFinder:
             # "30, 60 and 90 meV"
             for number in run.numbers:
                 number.unit = number.unit or unit
-        if "..." in run.after[:2] or "etc" in run.after[:2]:
+        if _AND_SO_ON.within(run.tail[:4]):
             run.flaw = _ABBREVIATED
         elif "between" in run.before[-1:]:
             run.flaw = SEVERAL
@@ -152,7 +153,7 @@ class _ListFinder:
 def _is_operand(mention: Mention) -> bool:
     dash_before_prose = mention.after[:1] == ["-"] and len(mention.after) > 1
     beside = mention.before[-1:] + ([] if dash_before_prose else mention.after[:1])
-    comprehension = mention.after[:1] == ["for"] and "in" in mention.after[:4]
+    comprehension = mention.after[:3:2] == ["for", "in"] and len(mention.after[1]) == 1
     return comprehension or bool(OPERATORS & set(beside))
 
 
@@ -176,6 +177,8 @@ def _flaw_of(gap: list[str]) -> str:
     """What is wrong with a list that has these signs between two of its numbers."""
     if "..." in gap:
         return _ABBREVIATED
+    if gap.count(",") > 1 or {"<", ">", "±", "?"} & set(gap[-1:]):
+        return "an element is not a number"
     if gap in (["to"], ["-"], ["–"], ["—"], ["/"]):
         return SEVERAL
     return FORMULA if gap and {gap[0], gap[-1]} & OPERATORS and gap[0] != "-" else ""

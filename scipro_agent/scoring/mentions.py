@@ -5,14 +5,12 @@ import math
 from dataclasses import dataclass, field
 
 from scipro_agent.scoring import cues
-from scipro_agent.scoring.cues import BREAKS, SENTENCE_ENDS
+from scipro_agent.scoring.cues import BREAKS, STOPS
 from scipro_agent.scoring.tokens import Number
 
 NO_ANSWER = "no answer stated"
 SEVERAL = "several candidates"
 FORMULA = "a formula, not a value"
-
-_STOPS = BREAKS | SENTENCE_ENDS
 
 
 class NoAnswer(Exception):
@@ -39,12 +37,12 @@ class Mention:
         words = self.before[:]
         while words and words[-1] in BREAKS:
             words.pop()
-        return words[max((i + 1 for i, word in enumerate(words) if word in _STOPS), default=0) :]
+        return words[max((i + 1 for i, word in enumerate(words) if word in STOPS), default=0) :]
 
     @functools.cached_property
     def tail(self) -> list[str]:
         """The rest of its sentence."""
-        return self.after[: next((i for i, word in enumerate(self.after) if word in _STOPS), None)]
+        return self.after[: next((i for i, word in enumerate(self.after) if word in STOPS), None)]
 
     @functools.cached_property
     def dataset(self) -> str:
@@ -66,7 +64,7 @@ class Mention:
     @property
     def is_denied(self) -> bool:
         """A bound, or a value that is ruled out."""
-        return cues.DENIAL.ends(self.lead)
+        return cues.DENIAL.ends(self.lead) or self.tail[:1] == ["<"]
 
     @property
     def follows_or(self) -> bool:
@@ -92,6 +90,9 @@ def about_the_test(mentions: list[Mention]) -> list[Mention]:
     """Those that are not about an example. The test is the dataset with the last letter."""
     words = [*mentions[0].before, *(word for mention in mentions for word in mention.after)]
     test = max((word for word in words if word.startswith("dataset ")), default="")
+    if test == "dataset A" and any(not m.dataset and m.values for m in mentions[:1]):
+        # The first dataset comes up only after a value, so it is there for comparison.
+        test = ""
     return [mention for mention in mentions if mention.dataset in ("", test)]
 
 

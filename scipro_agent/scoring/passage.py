@@ -8,7 +8,7 @@ _LABEL = re.compile(
     (?:(?:the|my|so|final|correct|corrected|revised|updated|best|numerical)[ _,]{1,2}){0,4}+
     (?:answers?|ans|final[ ](?:result|value))\b
     (?P<scope>[ ]\#?\d | [ ](?:for|to|of|in)[ ][^\n:=]{1,40}? | [ ]?[(\[][^\n()\[\]]{1,30}[)\]])??
-    ["'⟫ ]{0,3}+ (?::-(?=[ ]) | [:=] | [-–—](?=[ ]) | $) ⟫?
+    ["'⟫ ]{0,3}+ (?::-(?=[ ]) | [:=] | [-–—](?=[ ]) | (?=-?\d++\.\d|\[) | $) ⟫?
     """,
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )

@@ -80,4 +80,4 @@ def _starts_with_operator(words: list[str]) -> bool:
     # A hyphen before prose is a dash; before a symbol such as E_F or Ω it is a minus.
     if words[:1] == ["-"]:
         return len(words) > 1 and ("_" in words[1] or not words[1].isascii())
-    return bool(words) and words[0] in {*OPERATORS, "π", "pi"}
+    return bool(words) and words[0] in {*OPERATORS, "π", "pi", "thousand", "million"}

@@ -31,7 +31,7 @@ Item = Number | Group | Unit | str
 
 _DIGITS = r"(?:\d++(?:\.\d++|\.(?=[eE][-+]?\d|[,\]]| \.?[-\d]))?|\.\d++)"
 _POWER = r"10 ?\^ ?(?:[-+]?\d{1,3}+|\([-+]?\d{1,3}\))(?!\.?\d)"
-_EXPONENT = rf"(?:[eE][-+]?\d{{1,3}}+| ?[×xX] ?(?:{_POWER}|1[eE][-+]?\d{{1,3}}+))"
+_EXPONENT = rf"(?:(?: (?=[eE][-+]))?[eE][-+]?\d{{1,3}}+| ?[×xX] ?(?:{_POWER}|1[eE][-+]?\d{{1,3}}+))"
 _NUMBER = "".join(
     [
         # A sign stands close, or apart after something that cannot be subtracted from.
@@ -57,7 +57,7 @@ _PATTERNS = {
     r"|(?<![^\n|,\"⟪ ])(?=[A-D][\"⟫]? ?[:|]))(?P<letter>[A-Z])\b",
     "option": r"(?i:option|answer|candidate) #?\d(?=\W{0,2}:)",
     "count": rf"(?i:{_COUNTED} #?{_WHOLE}|\d++[- ](?:(?!and|or)[a-z]++ )?"
-    rf"(?:{_COUNTED}|entries|energies|momenta|significant)\b(?! ?\d| [A-Z]\b))"
+    rf"(?:{_COUNTED}|entries|energies|momenta|significant|s\.f|d\.p)\b(?! ?\d| [A-Z]\b))"
     r"|\d++(?:st|nd|rd|th|D|σ| ?[x×] ?(?!10|1e)\d++)\b",
     "missing": r"(?:(?:np|numpy|math)\.)?(?i:nan|null|none(?! of)|n/a|-?inf(?:inity)?)\b",
     "unit": rf"(?<![\w'])(?=\w\w|\w[\^/-]|[Å%]){UNIT}",
@@ -72,7 +72,8 @@ _SUFFIX = re.compile(rf"(?P<exponent>{_EXPONENT})?(?: ?(?P<stated>{UNIT}))?")
 _IN = r"(?:all )?(?:values )?(?:are )?(?:in (?:units of )?|[Uu]nits?: )"
 _UNIT_AFTERWARDS = re.compile(
     rf"(?<=[\d)\]⟧⟫])(?: ?[(\[{{](?:{_IN})?({UNIT})[)\]}}](?! ?[:=≈])"
-    rf"|[,;]? {_IN}({UNIT})(?=[.,)\n]|\Z)|\"?,?\s{{0,3}}\"?[Uu]nits?\"?: ?\"?({UNIT}))"
+    rf"|(?:[,;]? {_IN}|-|\s{{1,3}})({UNIT})(?=[.,)\n]|\Z)"
+    rf"|\"?,?\s{{0,3}}\"?[Uu]nits?\"?: ?\"?({UNIT}))"
 )
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "⟦": "⟧", "⟪": "⟫"}
 _WRAPPERS = re.compile(r"(?:as)?array|float\d*|double|list|tuple|tensor|print|c")

@@ -11,7 +11,7 @@ _PREFIX = f"[{''.join(_PREFIXES)}]?"
 _HBAR = Decimal("6.582119569e-6")
 """In eV·Å per m/s: a band's slope is ħ times its velocity."""
 
-_ENERGY = rf"(?:{_PREFIX}e[Vv]|EV|(?i:(?:milli-?)?electron[- ]?volts?))"
+_ENERGY = rf"(?:{_PREFIX}e[Vv]|EV|m eV|(?i:(?:milli-?)?electron[- ]?volts?|milli-?ev))"
 _LENGTH = r"(?:Å|(?i:[aå]ngstr[oö]e?ms?|ang\b)|A\u030a?|[nμuc]?m)"
 _MINUS_ONE = r"(?: ?\^ ?(?:-1|\(-1\))|-1(?![\d.]\d))"
 _INVERSE = rf"(?:{_LENGTH}{_MINUS_ONE}|(?:1 ?/ ?|/ ?|inverse |per ){_LENGTH})"
@@ -28,6 +28,9 @@ _SPELLINGS = {
     "temperature": r"m?K|[kK]elvin",
     "time": r"[mμnpf]?s",
     "frequency": r"[kMGT]?Hz",
+    "joule": r"J",
+    "rydberg": r"Ry",
+    "hartree": r"Ha|[hH]artrees?",
     "voltage": r"[kmμ]?V",
 }
 UNIT = rf"(?:{'|'.join(_SPELLINGS.values())})(?![\w'])"
