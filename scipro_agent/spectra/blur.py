@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from scipro_agent.spectra.arrays import Array, Field
 
@@ -32,15 +33,24 @@ class Smear:
         low, high = self.pixels[0] - overhang, self.pixels[-1] + overhang
         return np.linspace(low, high, math.ceil((high - low) / self.step) + 1)
 
+    def __call__(self, values: Array) -> Array:
+        """From the fine points to the pixels, along the first axis of `values`."""
+        return np.asarray(self._weights @ values)
+
     @cached_property
-    def weights(self) -> Array:
-        """exp(−(x − x′)² / 2σ²) for each pixel x and fine point x′. Each row sums to 1."""
-        distance = np.abs(self.pixels[:, None] - self.fine) / self.sigma
-        near = distance < _REACH
-        weights = np.zeros_like(distance)
-        weights[near] = np.exp(-0.5 * distance[near] ** 2)
+    def _weights(self) -> csr_array:
+        """exp(−(x − x′)² / 2σ²) for each pixel x and the fine points x′ near it, summing to 1.
+
+        A dense product would wake BLAS's threads, which are slow on a busy machine.
+        """
+        span = math.ceil(2 * _REACH * self.sigma / (self.fine[1] - self.fine[0])) + 1
+        first = np.searchsorted(self.fine, self.pixels - _REACH * self.sigma)
+        near = first.clip(max=self.fine.size - span)[:, None] + np.arange(span)
+        distance = np.abs(self.pixels[:, None] - self.fine[near]) / self.sigma
+        weights = np.exp(-0.5 * distance**2) * (distance < _REACH)
         weights /= weights.sum(axis=1, keepdims=True)
-        return weights
+        starts = span * np.arange(self.pixels.size + 1)
+        return csr_array((weights.ravel(), near.ravel(), starts), (len(near), self.fine.size))
 
 
 def blurred(field: Field, across: Smear, down: Smear) -> Array:
@@ -48,5 +58,5 @@ def blurred(field: Field, across: Smear, down: Smear) -> Array:
     strips = np.array_split(
         across.fine, math.ceil(across.fine.size * down.fine.size / _STRIP_CELLS)
     )
-    by_row = [down.weights @ field(strip[None, :], down.fine[:, None]) for strip in strips]
-    return np.hstack(by_row) @ across.weights.T
+    by_row = [down(field(strip[None, :], down.fine[:, None])) for strip in strips]
+    return across(np.hstack(by_row).T).T

@@ -13,14 +13,14 @@ def spot_noise(
 
     `spots` is how many fall inside the window; the overhang gets them at the same density.
     Amplitudes are uniform in 1 ± `spread`, times the `occupation` at each of `down.fine`. Centres
-    sit on the fine grid, which turns the sum into two matrix products.
+    sit on the fine grid, which turns the sum into a convolution.
     """
     shape = down.fine.size, across.fine.size
     overhang = np.ptp(down.fine) / np.ptp(down.pixels) * np.ptp(across.fine) / np.ptp(across.pixels)
     place, strength = random.random_sample((2, round(spots * overhang)))
     cells = shape[0] * shape[1]
     amplitudes = np.bincount((place * cells).astype(int), 1 + spread * (2 * strength - 1), cells)
-    noise: Array = (down.weights * occupation) @ amplitudes.reshape(shape) @ across.weights.T
+    noise = across(down(amplitudes.reshape(shape) * occupation[:, None]).T).T
     return noise / float(noise.mean())
 
 

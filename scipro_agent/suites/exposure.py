@@ -80,7 +80,7 @@ class LabExposure:
         x, y = (np.linspace(0, 1, axis.size) for axis in (view.columns, view.rows))
         brightness = matrix_element(dice.random, x, y, dice("contrast"))
         signal = _unit_peak(view.photoemission(across, down) * brightness)
-        occupied = down.weights @ view.scene.window.occupation(down.fine)
+        occupied = down(view.scene.window.occupation(down.fine))
         background = inelastic_background(dice.random, x, y) * occupied[:, None]
         clean = _unit_peak(signal + dice("background") * background)
         self._expected = detector_response(
