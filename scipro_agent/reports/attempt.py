@@ -24,7 +24,7 @@ _WORDS, _CODE, _OUTPUT = (150, 3000), (150, 300), (45, 600)
 def print_attempt(match: Match, scoring: Scoring, *, full: bool) -> None:
     console = Console()
     problem, transcript = match.read()
-    whole = [piece for step in steps_of(transcript) for piece in _pieces(step)]
+    whole = [piece for step in steps_of(transcript) for piece in _pieces(step, full)]
     shown = [text if full else clipped(text, *limits) for _, text, _, limits in whole]
     with console.capture() as capture:
         console.print(plain(match.title, "bold reverse"))
@@ -38,9 +38,11 @@ def print_attempt(match: Match, scoring: Scoring, *, full: bool) -> None:
     write(capture.get(), console)
 
 
-def _pieces(step: Step) -> Iterator[tuple[str, str, str, tuple[int, int]]]:
+def _pieces(step: Step, full: bool) -> Iterator[tuple[str, str, str, tuple[int, int]]]:
     """The title, text, style and limits of each part of a step."""
-    if step.kind in ("cell", "script", "unrun"):
+    if step.kind == "script" and not full:
+        yield step.title, "[--full shows the script and the code that called it.]", "dim", _WORDS
+    elif step.kind in ("cell", "script", "unrun"):
         yield step.title, step.text, "code", _CODE
     else:
         yield step.title, step.text, _STYLES.get(step.kind, ""), _WORDS

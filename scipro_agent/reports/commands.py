@@ -2,7 +2,6 @@
 
 import glob
 import json
-import re
 import shlex
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -74,16 +73,11 @@ def _setup(result: Result, section: Section) -> Flags:
     labels = [place.label for place in section.places if place.problem in tried]
     return (
         *_question_flags(labels, section),
-        *([_flag("base_url", _without_secrets(url))] if url else []),
+        *([_flag("base_url", url)] if url else []),
         *_setting_flags(result.entrant.settings, MODEL_SETTINGS),
         *([_flag("price", _numbers(price))] if price else []),
         *([_flag("repeats", repeats)] if repeats > 1 else []),
     )
-
-
-def _without_secrets(url: str) -> str:
-    """An address fit to publish: no password, and no query, which may hold a key."""
-    return re.sub(r"//[^/]*@", "//", url).partition("?")[0]
 
 
 def _setting_flags(settings: Mapping[str, Any], names: Sequence[str]) -> list[str]:
