@@ -8,6 +8,7 @@ from typing import Any
 from scipro_agent.providers.catalog import public_url
 from scipro_agent.runs.batching import Batching
 from scipro_agent.runs.budget import Budget
+from scipro_agent.runs.cluster import cluster_executor
 from scipro_agent.runs.executor import Executor, LocalExecutor, Say
 from scipro_agent.runs.ledger import Ledger
 from scipro_agent.runs.lineup import Entrant
@@ -40,8 +41,11 @@ def conduct(
             return Ending(plan, tally)
         batching = Batching(plan, store, submit=settings.batch)
         with closing(_executor(batching.live_jobs, settings, watcher.say)) as executor:
-            run = store.add_run(_details(settings, plan) | executor.details)
+            run = store.add_run(details := _details(settings, plan) | executor.details)
             _do(batching, executor, ledger := Ledger(store, run, plan, tally), watcher)
+            # Workers that joined on the way may have brought another back end or image.
+            if details | executor.details != details:
+                store.amend_run(run, details | executor.details)
     ending = Ending(plan, tally, tuple(sorted(ledger.reasons_for_leaving)))
     _conclude(ending, watcher.say)
     return ending
@@ -49,6 +53,8 @@ def conduct(
 
 def _executor(jobs: Sequence[Job], settings: Settings, say: Say) -> Executor:
     solvers = [entrant.solver for entrant in dict.fromkeys(job.entrant for job in jobs)]
+    if solvers and settings.scheduler is not None:
+        return cluster_executor(solvers, settings, say)
     return LocalExecutor(solvers, settings, say)
 
 

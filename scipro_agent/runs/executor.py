@@ -19,15 +19,23 @@ Say = Callable[[str], None]
 class Executor(Protocol):
     """Making one checks what its solvers need, and raises UsageError before anything is paid."""
 
-    slots: int
-    """How many attempts of models and scripts it takes at once."""
-    cores: int
-    """How many baselines it takes at once."""
-    details: dict[str, Any]
-    """What the store should record of it."""
+    @property
+    def slots(self) -> int:
+        """How many attempts of models and scripts it takes at once, for the present."""
+        ...
+
+    @property
+    def cores(self) -> int:
+        """How many baselines it takes at once, for the present."""
+        ...
+
+    @property
+    def details(self) -> dict[str, Any]:
+        """What the store should record of it."""
+        ...
 
     def attempt(self, solver: Solver, problem: Problem, meter: Meter) -> Outcome | None:
-        """Blocks, and is called from many threads. A failure is an Outcome, not an exception."""
+        """Blocks, and is called from many threads. It raises only if it can do no more at all."""
         ...
 
     def close(self) -> None:

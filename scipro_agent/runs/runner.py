@@ -19,13 +19,22 @@ class Runner:
         self._executor, self._ledger = executor, ledger
         self._meters: set[AttemptMeter] = set()
         self._idle: list[threading.Event] = []
+        self._lanes: tuple[deque[Job], deque[Job]] = (deque(), deque())
+        self._threads = [0, 0]
 
     def start(self, jobs: Sequence[Job]) -> None:
         """Baselines have a lane of their own, so that they use the cores while models think."""
         on_host = deque(job for job in jobs if job.entrant.solver.mode == "baseline")
         others = deque(job for job in jobs if job.entrant.solver.mode != "baseline")
-        for lane, width in ((others, self._executor.slots), (on_host, self._executor.cores)):
-            for _ in range(min(width, len(lane))):
+        self._lanes = (others, on_host)
+        self._widen()
+
+    def _widen(self) -> None:
+        """A thread for each place in the executor, which gains places as workers join."""
+        for number, width in enumerate((self._executor.slots, self._executor.cores)):
+            lane = self._lanes[number]
+            for _ in range(min(max(width, 1) - self._threads[number], len(lane))):
+                self._threads[number] += 1
                 self._idle.append(idle := threading.Event())
                 # Daemons, so that a request that hangs cannot hold the process after Ctrl-C.
                 threading.Thread(target=self._work, args=(lane, idle), daemon=True).start()
@@ -35,7 +44,7 @@ class Runner:
         deadline = time.monotonic() + seconds
         for idle in self._idle:
             while not idle.wait(0.2) and time.monotonic() < deadline:
-                pass
+                self._widen()
 
     @property
     def in_flight(self) -> list[AttemptMeter]:

@@ -66,6 +66,10 @@ class Store(StoreReader):
             self._insert("runs", None, now(), VERSION, codec.to_json(details))
             return int(self._one("SELECT last_insert_rowid()"))
 
+    def amend_run(self, run: int, details: Mapping[str, Any]) -> None:
+        with self.transaction():
+            self.query("UPDATE runs SET details = ? WHERE id = ?", codec.to_json(details), run)
+
     def add_solver(self, name: str, mode: str, settings: Mapping[str, Any]) -> str:
         key = solver_key(name, mode, settings)
         row = (key, codec.storable(name), mode, codec.to_json(settings))

@@ -1,0 +1,61 @@
+"""Reaching the scheduler."""
+
+import logging
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from distributed import Client
+from distributed.versions import VersionMismatchWarning
+
+from scipro_agent.errors import UsageError
+
+CONNECT_SECONDS = 5.0
+SILENCE_SECONDS = 60.0
+
+
+@contextmanager
+def connect(address: str) -> Iterator[Client]:
+    with _dask_silenced():
+        client = _client(address)
+        try:
+            yield client
+        finally:
+            with suppress(Exception):
+                client.close(timeout=CONNECT_SECONDS)
+
+
+def workers_of(client: Client) -> set[str] | None:
+    """Their addresses, or None if the scheduler is lost."""
+    try:
+        return set(client.nthreads(callback_timeout=SILENCE_SECONDS))
+    except Exception:
+        return None
+
+
+def _client(address: str) -> Client:
+    form = "--scheduler takes the address that `dask scheduler` prints, such as tcp://10.0.0.5:8786"
+    # Given no address, Dask would start a cluster of its own.
+    if not address.strip():
+        raise UsageError(f"{form}.")
+    try:
+        with warnings.catch_warnings(action="ignore", category=VersionMismatchWarning):
+            return Client(address, timeout=CONNECT_SECONDS, set_as_default=False, name="scipro")
+    except OSError:
+        raise UsageError(
+            f"No Dask scheduler answered at {address} within {CONNECT_SECONDS:g} s. {form}."
+        ) from None
+    except Exception as error:
+        raise UsageError(f"Cannot connect to {address}: {error}. {form}.") from None
+
+
+@contextmanager
+def _dask_silenced() -> Iterator[None]:
+    """It logs a traceback for each broken connection, where the run says one sentence."""
+    logger = logging.getLogger("distributed")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL + 1)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
