@@ -1,0 +1,87 @@
+import os
+import subprocess
+import threading
+
+import pytest
+
+from scipro_agent import UsageError
+from scipro_agent.providers.batches_anthropic import AnthropicBatches
+from scipro_agent.providers.batches_openai import OpenAIBatches
+from tests.support.cli import COMMAND, cli
+from tests.support.loopback import OVERFLOW, Failure, Loopback, Step
+from tests.support.runs import edges, rows, run_model
+
+REPLY = Step("Answer: 1", output_tokens=100_000)
+both_providers = pytest.mark.parametrize("prefix", ["openai", "anthropic"])
+
+
+@pytest.fixture(autouse=True)
+def no_pause(monkeypatch):
+    monkeypatch.setattr("scipro_agent.runs.batching.FIRST_PAUSE", 0.001)
+
+
+def run_batch(server, out, count, prefix, **options):
+    return run_model(server, out, edges(count), prefix=prefix, batch=True, price=(0, 1), **options)
+
+
+@both_providers
+def test_batches_are_split_to_the_limit_and_cost_half(tmp_path, monkeypatch, prefix):
+    for api in (OpenAIBatches, AnthropicBatches):
+        monkeypatch.setattr(api, "max_requests", 2)
+    with Loopback(REPLY) as server:
+        ended = run_batch(server, tmp_path, 5, prefix)
+    assert (ended.scored, ended.cost, len(server.batches)) == (5, pytest.approx(0.25), 3)
+    assert all(seen.batched for seen in server.requests)
+
+
+@both_providers
+def test_a_failed_item_is_done_again_but_not_one_that_is_too_long(tmp_path, prefix):
+    with Loopback([Failure(500), OVERFLOW, REPLY]) as server:
+        run_batch(server, tmp_path, 3, prefix)
+    assert sorted(row["status"] for row in rows(tmp_path)) == ["answered", "answered", "too_long"]
+    assert server.count == 4
+
+
+@both_providers
+def test_items_that_keep_expiring_end_as_errors_for_the_next_run(tmp_path, prefix):
+    with Loopback(REPLY, batch_ending="expired") as server:
+        assert run_batch(server, tmp_path, 2, prefix).unscored == 2
+        server.batch_ending = "completed"
+        assert run_batch(server, tmp_path, 2, prefix).complete
+
+
+@both_providers
+def test_a_batch_whose_acceptance_was_lost_is_found_and_not_sent_again(tmp_path, prefix):
+    with Loopback(REPLY, on_batch=lambda _: Failure(502)) as server:
+        assert run_batch(server, tmp_path, 3, prefix).complete
+    assert len(server.batches) == 1
+
+
+@both_providers
+def test_the_cap_holds_for_batches(tmp_path, prefix):
+    with Loopback(REPLY) as server:
+        ended = run_batch(server, tmp_path, 12, prefix, max_cost=0.2, max_tokens=100_000)
+    assert (ended.scored, ended.cost) == (4, pytest.approx(0.2))
+
+
+@both_providers
+def test_a_run_killed_as_it_submits_is_collected_later_even_without_the_flag(tmp_path, prefix):
+    killed = threading.Event()
+
+    def kill(_):
+        process.kill()
+        killed.set()
+
+    with Loopback(REPLY, on_batch=kill) as server:
+        flags = ["run", "--mode", "text", "--no-baselines", "--questions", "A1", "--out", tmp_path]
+        flags += ["--resolution", "20", *server.flags(prefix)]
+        process = subprocess.Popen([*COMMAND, *flags, "--batch"], env=os.environ | server.env)
+        process.wait()
+        assert killed.wait(5)
+        cli(*flags, "--noise", "0,0.2", env=server.env)
+    assert (len(server.batches), server.count, len(rows(tmp_path))) == (1, 5, 5)
+
+
+def test_a_provider_without_batches_is_refused(tmp_path):
+    with Loopback(REPLY) as server, pytest.raises(UsageError, match="--batch"):
+        run_batch(server, tmp_path, 1, "compatible")

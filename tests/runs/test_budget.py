@@ -1,0 +1,63 @@
+import pytest
+
+from scipro_agent import UsageError
+from tests.support.loopback import Loopback, Step
+from tests.support.runs import edges, only_row, rows, run_model
+
+TEN_CENTS = Step("Answer: 1", output_tokens=100_000)
+PRICE = (0, 1)
+
+
+def test_the_cap_covers_earlier_runs_and_stops_at_it(tmp_path):
+    with Loopback(TEN_CENTS) as server:
+        for cap, asked in [(0.3, 3), (0.3, 3), (0.45, 5)]:
+            ended = run_model(server, tmp_path, edges(8), price=PRICE, max_cost=cap, concurrency=1)
+            assert (server.count, ended.left) == (asked, 8 - asked)
+    assert ended.cost == pytest.approx(0.5)
+    assert ended.reasons == ("--max-cost 0.45 was reached",)
+    assert {row["status"] for row in rows(tmp_path)} == {"answered"}
+
+
+def test_the_overshoot_is_at_most_the_requests_in_flight(tmp_path):
+    slow = Step("Answer: 1", output_tokens=100_000, delay=0.05)
+    with Loopback(slow) as server:
+        run_model(server, tmp_path, edges(12), price=PRICE, max_cost=0.15, concurrency=4)
+    assert 2 <= server.count <= 2 + 3
+
+
+def test_attempts_that_are_not_selected_do_not_count(tmp_path):
+    with Loopback(TEN_CENTS) as server:
+        run_model(server, tmp_path, edges(4)[:3], price=PRICE)
+        assert run_model(server, tmp_path, edges(4)[3:], price=PRICE, max_cost=0.2).complete
+
+
+def test_a_cap_needs_a_price(tmp_path):
+    with Loopback(TEN_CENTS) as server, pytest.raises(UsageError, match="--price"):
+        run_model(server, tmp_path, max_cost=1)
+    assert not server.traffic
+
+
+def test_an_unknown_cost_is_not_zero_and_a_later_price_fills_it_in(tmp_path):
+    with Loopback(TEN_CENTS) as server:
+        assert run_model(server, tmp_path).cost is None
+        assert only_row(tmp_path)["cost"] is None
+        assert run_model(server, tmp_path, price=PRICE).cost == pytest.approx(0.1)
+    assert only_row(tmp_path)["cost"] == pytest.approx(0.1)
+
+
+def test_a_server_that_reports_no_usage_cannot_slip_past_the_cap(tmp_path):
+    with Loopback(Step("Answer: 1", usage=False)) as server:
+        ended = run_model(server, tmp_path, edges(8), price=PRICE, max_cost=0.05, concurrency=1)
+    assert (server.count, ended.cost) == (3, None)
+
+
+@pytest.mark.docker
+def test_an_attempt_that_the_cap_cuts_is_unscored_and_its_spend_survives_the_redo(tmp_path):
+    options = {"mode": "sandbox", "price": PRICE}
+    with Loopback([Step(code="1", output_tokens=100_000), TEN_CENTS]) as server:
+        run_model(server, tmp_path, max_cost=0.1, **options)
+        row = only_row(tmp_path)
+        assert (row["status"], row["score"], row["turns"]) == ("error", None, 1)
+        run_model(server, tmp_path, **options)
+    row = only_row(tmp_path)
+    assert (row["status"], row["cost"]) == ("answered", pytest.approx(0.2))

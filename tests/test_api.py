@@ -1,0 +1,59 @@
+import asyncio
+import subprocess
+import sys
+
+import pytest
+
+import scipro_agent
+from scipro_agent.runs.settings import Options, Settings
+from tests.support.runs import edges
+
+
+def test_every_public_name_exists_and_the_command_line_starts_light():
+    assert all(getattr(scipro_agent, name) for name in scipro_agent.__all__)
+    heavy = "{'numpy', 'pandas', 'openai', 'anthropic', 'docker', 'pydantic'}"
+    code = f"import sys, scipro_agent.cli.app; print({heavy} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_the_keywords_are_the_settings():
+    assert list(Options.__annotations__) == list(Settings.model_fields)
+    with pytest.raises(scipro_agent.UsageError, match="no setting 'max_costs'"):
+        scipro_agent.run(max_costs=1)
+
+
+def test_a_number_a_list_and_a_reply_are_scored_alike():
+    (band,) = scipro_agent.load_questions(questions="B1", noise=0, resolution=20)
+    off = [k + band.truth.gamma for k in band.truth.answer]
+    assert scipro_agent.score(band, off) == pytest.approx(0.5)
+    assert scipro_agent.score(band, f"Answer: {off}") == pytest.approx(0.5)
+    assert scipro_agent.score(band, "I cannot tell.") == scipro_agent.score(band, 1.0) == 0
+
+
+def test_a_function_runs_inside_an_event_loop_and_only_once(tmp_path):
+    calls = []
+
+    def middle(folder, question_type):
+        calls.append((question_type, sorted(path.name for path in folder.iterdir())))
+        return 13.5
+
+    async def in_a_notebook():
+        return scipro_agent.run(middle, edges(2), out=tmp_path, baselines=False, quiet=True)
+
+    scipro_agent.run("baseline/guess", edges(3), mode="text", out=tmp_path, baselines=False)
+    asyncio.run(in_a_notebook())
+    frame = asyncio.run(in_a_notebook()).results()
+    assert calls == [("A1", ["A.csv", "B.csv", "C.csv", "D.csv", "examples.json"])] * 2
+    assert list(frame["model"]) == ["function/middle"] * 2
+    assert list(frame["score"]) == [scipro_agent.score(question, 13.5) for question in edges(2)]
+    assert len(scipro_agent.results(tmp_path)) == 5
+
+
+def test_an_estimate_counts_what_is_done_and_halves_for_a_batch(tmp_path):
+    scipro_agent.run(questions=edges(1), mode="text", out=tmp_path, quiet=True)
+    options = {"mode": "text", "out": tmp_path, "price": (1, 10), "repeats": 2}
+    model, classic, _ = scipro_agent.estimate("openai/gpt-5", edges(3), **options)
+    batched, *_ = scipro_agent.estimate("openai/gpt-5", edges(3), batch=True, **options)
+    assert (model.to_do, classic.to_do, classic.done) == (6, 2, 1)
+    assert model.low.cost == pytest.approx((model.low.input_tokens + 6 * 500 * 10) / 1e6)
+    assert model.low.cost < model.high.cost == pytest.approx(2 * batched.high.cost)
