@@ -145,13 +145,13 @@ class Transport:
 
 @contextmanager
 def gone_if_missing(batch_id: str) -> Iterator[None]:
-    """For a batch a 404 is no reason to stop the run, as it is for a model."""
+    """Here a 404 speaks of the batch, not of the model or the URL."""
     try:
         yield
     except ProviderError as error:
         if error.cause not in ("url", "model"):
             raise
-        raise ProviderError(f"The provider no longer has the batch {batch_id}.") from None
+        raise ProviderError(f"The provider does not know the batch {batch_id}.") from None
 
 
 def _joined(parts: Iterable[bytes]) -> bytes:

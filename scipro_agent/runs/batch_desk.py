@@ -4,7 +4,7 @@ from collections import Counter, deque
 
 from scipro_agent.providers.batches import connect_batches
 from scipro_agent.providers.catalog import connect
-from scipro_agent.providers.errors import Fatal, ProviderError, Transient
+from scipro_agent.providers.errors import Fatal, ProviderError, RateLimited, Transient
 from scipro_agent.providers.protocol import Json, Reply
 from scipro_agent.runs.keys import AttemptKey
 from scipro_agent.runs.ledger import Ledger
@@ -16,6 +16,10 @@ from scipro_agent.solvers.protocol import failed
 from scipro_agent.solvers.text import TextSolver, final_answer
 
 MOST_TRIES = 3
+_IF_LOST = (
+    "Use the key and URL that submitted it. If it is gone for good, one run without --batch "
+    "gives it up."
+)
 
 
 class BatchDesk:
@@ -30,10 +34,22 @@ class BatchDesk:
         self._may_submit = set(keys)
         self._failures: Counter[AttemptKey] = Counter()
         self._not_ours: set[str] = set()
+        self._most_out = len(keys)
+
+    @property
+    def out(self) -> int:
+        """How many requests the provider has."""
+        return sum(len(batch.keys) for batch in self.open)
+
+    @property
+    def room(self) -> int:
+        """How many more the account's queue is thought to take."""
+        return max(0, self._most_out - self.out)
 
     def adopt(self, batches: list[Batch]) -> None:
         """Take over what an earlier run submitted."""
         self.open += batches
+        self._most_out += self.out
         submitted = {key for batch in batches for key in batch.keys}
         self.queue = deque(key for key in self.queue if key not in submitted)
 
@@ -72,7 +88,10 @@ class BatchDesk:
             except (Transient, Fatal):
                 raise
             except ProviderError as lost:
-                self._close(batch, batch.keys, Transient(str(lost)), ledger)
+                # It may be paid for and waiting under another key, so it is not simply sent again.
+                if self._may_submit:
+                    raise Fatal(f"{lost} {_IF_LOST}") from None
+                self._close(batch, batch.keys, lost, ledger)
 
     def _collect(self, batch: Batch, batch_id: str, ledger: Ledger) -> None:
         ours = {str(key): key for key in batch.keys}
@@ -88,6 +107,11 @@ class BatchDesk:
                 with ledger.store.transaction():
                     if failure := self._keep(key, result, batch_id, ledger):
                         failures[key] = failure
+        refused = sum(isinstance(failure, RateLimited) for failure in failures.values())
+        if refused == len(batch.keys) and self.out > 1:
+            # The account's queue is smaller than we thought, which is no request's failure.
+            self._most_out = self.out // 2
+            self._failures.subtract(batch.keys)
         for key, failure in failures.items():
             self._fail(key, failure, ledger)
         missing = [key for key in batch.keys if key not in failures]

@@ -43,7 +43,7 @@ class Batching:
             try:
                 for desk in self._desks:
                     desk.tend(ledger)
-                    while desk.queue and (most := self._affordable(desk, ledger)):
+                    while desk.queue and (most := min(desk.room, self._affordable(desk, ledger))):
                         desk.submit(most, ledger)
                         pause = FIRST_PAUSE
                 faults = 0
@@ -54,7 +54,7 @@ class Batching:
                 pause = max(pause, fault.retry_after or 0)
                 if (faults := faults + 1) == MOST_FAULTS_IN_A_ROW:
                     ledger.halt(str(fault))
-            out = sum(len(batch.keys) for desk in self._desks for batch in desk.open)
+            out = sum(desk.out for desk in self._desks)
             ledger.tally.waiting_for = f"{out:,} requests in batches" if out else ""
             if not out and not faults:
                 break
@@ -68,9 +68,5 @@ class Batching:
             return 0
         if budget.cap is None or not (each := budget.assumed_cost(desk.entrant)):
             return len(desk.queue)
-        held = sum(
-            len(batch.keys) * budget.assumed_cost(other.entrant)
-            for other in self._desks
-            for batch in other.open
-        )
+        held = sum(other.out * budget.assumed_cost(other.entrant) for other in self._desks)
         return max(0 if held else 1, int((budget.left - held) / each))

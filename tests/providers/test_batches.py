@@ -99,9 +99,9 @@ def test_sizes_add_up_to_what_is_sent(server, model, batches):
     assert 0 <= len(server.traffic[0].content) - size < 400
 
 
-def test_a_batch_that_is_gone_does_not_stop_the_run(batches):
+def test_a_missing_batch_is_told_from_a_missing_model(batches):
     for call in (batches.poll, lambda batch_id: list(batches.results(batch_id))):
-        with pytest.raises(ProviderError, match="no longer has") as caught:
+        with pytest.raises(ProviderError, match="does not know") as caught:
             call("batch_gone")
         assert not isinstance(caught.value, Fatal | Transient)
 
