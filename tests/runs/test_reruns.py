@@ -20,9 +20,9 @@ def key(mode, **settings):
 def test_keys_are_pinned():
     """If this fails, every user would pay again for what their store already holds."""
     problem = Problem("q", "A1", "Where?", {"A": "e,1\n2,3\n"}, {}, "number", 1, "eV")
-    assert problem.key == "PIN"
-    assert key("text") == "PIN"
-    assert key("sandbox") == "PIN"
+    assert problem.key == "77c1b8626bb43b335c1f161a88f20948"
+    assert key("text") == "24ecd19062fa3431"
+    assert key("sandbox") == "7ef96bd0663e0dfb"
 
 
 def test_what_can_change_an_answer_is_keyed_and_nothing_else():

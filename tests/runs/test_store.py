@@ -57,7 +57,7 @@ def test_a_second_writer_is_refused_but_a_reader_is_not(tmp_path):
 
 
 def test_each_dataset_is_kept_once_and_no_key_at_all(tmp_path):
-    key = KEYS["openai"]
+    key = KEYS["OPENAI_API_KEY"]
     with Loopback([f"Your key is {key}. Answer: 1", Failure(400, f"Bad: {key}")]) as server:
         run_model(server, tmp_path, prefix="openai", repeats=2)
     assert len(rows(tmp_path)) == 2

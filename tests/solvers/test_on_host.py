@@ -61,7 +61,7 @@ def defined(source):
         "def helper(): return VALUE\ndef solve(f, t): return helper()",
         "solve = (lambda width: lambda f, t: width)(VALUE)",
         "solve = functools.partial(lambda f, t, width: width, width=VALUE)",
-        "class Fit:\n def __call__(self, f, t): return self.width\nsolve = Fit()\nsolve.width = VALUE",
+        "class Fit:\n def __call__(self, f, t): return self.w\nsolve = Fit()\nsolve.w = VALUE",
     ],
 )
 def test_an_edit_changes_a_function_s_digest_and_a_new_definition_does_not(source):
