@@ -29,8 +29,8 @@ def print_attempt(match: Match, scoring: Scoring, *, full: bool) -> None:
     with console.capture() as capture:
         console.print(plain(match.title, "bold reverse"))
         console.print(plain(match.whereabouts, "dim"))
-        for (title, _, style, _), text in zip(whole, shown, strict=True):
-            _print_piece(console, title, _styled(text, style))
+        for (title, _, style, limits), text in zip(whole, shown, strict=True):
+            _print_piece(console, title, _styled(text, style), is_prose=limits is _WORDS)
         facts = match.facts(problem.unit, scoring, most_numbers=None if full else 8)
         _print_piece(console, "Result", plain("\n".join(f"{k:<7} {v}" for k, v in facts.items())))
         if shown != [text for _, text, _, _ in whole]:
@@ -47,8 +47,7 @@ def _pieces(step: Step, full: bool) -> Iterator[tuple[str, str, str, tuple[int, 
     else:
         yield step.title, step.text, _STYLES.get(step.kind, ""), _WORDS
     if cell := step.cell:
-        plots = wording.count(len(cell.images), "plot")
-        where = f"\n[{plots}: see --notebook, or report --format html]" if cell.images else ""
+        where = "\n[To see plots, use --notebook or report --format html.]" if cell.images else ""
         style = "" if cell.outcome == "ok" else "red"
         yield output_title(cell), cell.output.rstrip("\n") + where, style, _OUTPUT
 
@@ -61,11 +60,11 @@ def _styled(text: str, style: str) -> Text:
     return code
 
 
-def _print_piece(console: Console, title: str, text: Text) -> None:
+def _print_piece(console: Console, title: str, text: Text, *, is_prose: bool = False) -> None:
     console.print()
     console.print(Text(f"── {title} ".ljust(min(console.width, 100), "─"), "bold cyan"))
-    # The terminal wraps the lines, so that code can be copied as it was written.
-    console.print(text, soft_wrap=True)
+    # Code, and anything sent to a file, keeps its lines, so that it can be copied as written.
+    console.print(text, soft_wrap=not (is_prose and console.is_terminal))
 
 
 def print_matches(matches: Sequence[Match], shown: int, scoring: Scoring) -> None:

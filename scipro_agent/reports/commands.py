@@ -22,6 +22,8 @@ _SANDBOX_FLAGS = ("max_turns", "cell_timeout", "time_limit", "images", "inline_t
 class _Invocation(NamedTuple):
     mode: str
     setup: Flags
+    provider: str
+    """Set under --base-url, which reaches one provider's models only."""
     sandbox: Flags = ()
 
 
@@ -41,7 +43,8 @@ def repeat_commands(section: Section) -> list[Flags]:
     models: dict[_Invocation, list[str]] = defaultdict(list)
     for result, way in ways.items():
         models[way].append(_flag("model", result.entrant.name))
-    alone = () if {CLASSIC, GUESS} <= section.references.keys() else ("--no-baselines",)
+    brought = section.references.keys() - {result.entrant.name for result in named}
+    alone = () if brought else ("--no-baselines",)
     return [
         ("scipro-agent run", *names, _flag("mode", way.mode), *way.setup, *way.sandbox, *alone)
         for way, names in models.items()
@@ -50,23 +53,29 @@ def repeat_commands(section: Section) -> list[Flags]:
 
 def _invocation(result: Result, section: Section) -> _Invocation:
     solver = result.entrant.solvers[-1]
+    provider = solver.name.partition("/")[0] if _base_url(result) else ""
     if solver.mode != "sandbox":
-        return _Invocation("text", _setup(result, section))
+        return _Invocation("text", _setup(result, section), provider)
     # Running code without isolation is for each user to ask for, so it is never handed on.
     backend = _latest_run(result).details.get("sandbox")
     flags = [_flag("sandbox", backend)] if backend in ("docker", "bubblewrap") else []
     flags += _setting_flags(solver.settings, _SANDBOX_FLAGS)
-    return _Invocation("sandbox", _setup(result, section), tuple(flags))
+    return _Invocation("sandbox", _setup(result, section), provider, tuple(flags))
 
 
 def _latest_run(result: Result) -> Run:
     return max({attempt.run for attempt in result.attempts}, key=lambda run: run.started)
 
 
+def _base_url(result: Result) -> str | None:
+    urls: Mapping[str, str] = _latest_run(result).details.get("base_urls") or {}
+    return urls.get(result.entrant.name)
+
+
 def _setup(result: Result, section: Section) -> Flags:
     """The flags that a model's two modes share."""
     details = _latest_run(result).details
-    url = (details.get("base_urls") or {}).get(result.entrant.name)
+    url = _base_url(result)
     repeats = 1 + max(attempt.repeat for attempt in result.attempts)
     price = details.get("price") if result.entrant.is_model else None
     tried = {attempt.problem for attempt in result.attempts}

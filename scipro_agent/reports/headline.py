@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import compress
 
 from scipro_agent.reports import wording
 from scipro_agent.reports.document import Bar, Block, Heading, Note, Paragraph, Row, Table, Track
@@ -11,10 +13,10 @@ from scipro_agent.reports.standings import RANKED_SHARE, Gain, Standing
 from scipro_agent.scoring.statistics import MIN_CLUSTERS, Estimate
 
 _MOST_VERDICTS = 3
+_ALWAYS_SHOWN = ("Text", "Sandbox", "Gain")
 _GENERALISES = {
     "within_strata": "how a figure would vary over fresh seeds of these same types",
-    "clusters": "how a figure would vary over other sets of question types like these, which "
-    "is wider than over fresh seeds alone",
+    "clusters": "how a figure would vary over other question types like these",
 }
 
 
@@ -24,18 +26,19 @@ def gain_blocks(summary: Summary) -> Iterator[Block]:
     total = len(summary.section.places)
     references = _reference_scores(summary)
     # Where rows rest on different questions, each needs the baselines on its own.
-    uneven = any(gain.gain and gain.references != references for gain in gains)
+    uneven = any(gain.questions < total for gain in gains)
     shown = [name for name in (GUESS, CLASSIC) if uneven and name in references]
     top = _axis_top(s for g in gains for s in (g.text, g.sandbox, *g.references.values()))
     header = Row(["Model"], ["Text", "Sandbox", "Gain", "95%", "n", *map(short_name, shown)])
     yield Heading("Does the interpreter help?")
-    yield Table(header, [_gain_row(gain, shown, top) for gain in gains], top)
-    if known := [f"{short_name(n)} {s:.3f}" for n, s in references.items() if s is not None]:
-        yield Note(f"Baselines on all {wording.count(total, 'question')}: {', '.join(known)}.")
-    each_row = " Each row's figures are on those alone." if uneven else ""
-    yield Note(f"n: questions scored in both modes.{each_row}")
+    yield _without_blank_columns(Table(header, [_gain_row(g, shown, top) for g in gains], top))
     marks = "".join(f", {short_name(name)[:1]} {short_name(name)}" for name in references)
     yield Note(f"T text, S sandbox{marks}.", about_graphic=True)
+    known = [f"{short_name(n)} {s:.3f}" for n, s in references.items() if s is not None]
+    if uneven or not known:
+        yield Note("Each row's figures are on the n questions that were scored in both modes.")
+    else:
+        yield Note(f"On the same {wording.count(total, 'question')}: {', '.join(known)}.")
     if len(gains) <= _MOST_VERDICTS:
         yield from (Paragraph(verdict(gain)) for gain in gains)
 
@@ -80,11 +83,10 @@ def verdict(gain: Gain) -> str:
     }[_direction(gain.gain)]
     sentence += f" ({_difference(gain.gain)}, n = {gain.questions:,})."
     if (over := gain.sandbox_over_classic) and over.questions == gain.questions:
-        stands = {1: "That is above", -1: "That is below", 0: "That is not clearly apart from"}
-        side = _direction(over)
-        lead = "It compares with" if side is None else stands[side]
-        classic = wording.score(gain.references[CLASSIC])
-        sentence += f" {lead} classic's {classic} ({_difference(over)})."
+        stands = {1: "above", -1: "below", 0: "not clearly apart from"}
+        if (side := _direction(over)) is not None:
+            classic = wording.score(gain.references[CLASSIC])
+            sentence += f" That is {stands[side]} classic's {classic} ({_difference(over)})."
     return sentence
 
 
@@ -105,8 +107,10 @@ def leaderboard_blocks(summary: Summary) -> Iterator[Block]:
     first_apart = next((standing for standing in standings if not standing.ranked), None)
     rows = [_standing_row(s, total, top, s is first_apart) for s in standings]
     yield Heading("Leaderboard")
-    yield Table(Row(["Solver", "Mode"], ["All", "95%", "Noiseless", "n"]), rows, top)
-    yield Note("Bars: all questions, and in a lighter shade the noiseless.", about_graphic=True)
+    header = Row(["Solver", "Mode"], ["All", "95%", "Noiseless", "n"])
+    yield _without_blank_columns(Table(header, rows, top))
+    if any(standing.noiseless for standing in standings):
+        yield Note("Bars: all questions, and in a lighter shade the noiseless.", about_graphic=True)
     if any(0 < standing.questions < total for standing in standings):
         apart = f" Rows with under {RANKED_SHARE:.0%} come last, unranked." if first_apart else ""
         yield Note(f"* Not on all {total:,} questions, so not like for like.{apart}")
@@ -143,9 +147,21 @@ def _interval_notes(summary: Summary) -> Iterator[Note]:
         yield from (Note(f"95% intervals show {_GENERALISES[kind]}.") for kind in kinds if kind)
     if None in kinds:
         yield Note(
-            f"An interval needs scores that vary, in {MIN_CLUSTERS} or more clusters (a type at "
-            "one seed; more where types recur). Add types or seeds to get one."
+            f"A 95% interval needs scores that vary, and enough types or seeds ({MIN_CLUSTERS})."
         )
+
+
+def _without_blank_columns(table: Table) -> Table:
+    columns = zip(*(row.figures for row in table.rows), strict=True)
+    kept = [
+        name in _ALWAYS_SHOWN or any(figure != wording.NONE for figure in column)
+        for name, column in zip(table.header.figures, columns, strict=True)
+    ]
+    header, *rows = (
+        replace(row, figures=list(compress(row.figures, kept)))
+        for row in (table.header, *table.rows)
+    )
+    return replace(table, header=header, rows=rows)
 
 
 def _axis_top(scores: Iterable[float | None]) -> float:

@@ -98,7 +98,8 @@ def find_matches(
     kept = [
         match
         for match in matches
-        if model in (None, match.attempt.solver.name) and mode in (None, match.attempt.solver.mode)
+        if _is_called(match.attempt.solver.name, model)
+        and mode in (None, match.attempt.solver.mode)
     ]
     if not kept:
         solvers = sorted({f"{m.attempt.solver.name} ({m.attempt.solver.mode})" for m in matches})
@@ -106,6 +107,11 @@ def find_matches(
             f"No attempt at {question} fits --model and --mode. It has: {', '.join(solvers)}."
         )
     return sorted(kept, key=_order)
+
+
+def _is_called(name: str, wanted: str | None) -> bool:
+    """A narrow table leaves out the provider, so --model may too."""
+    return wanted in (None, name, name.rpartition("/")[2])
 
 
 def _no_such_question(question: str, records: Records) -> str:

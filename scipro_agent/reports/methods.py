@@ -16,6 +16,7 @@ from scipro_agent.suites.selection import BUILT_IN_SUITES
 
 QUOTED_PACKAGES = ("numpy", "scipy", "pandas", "matplotlib")
 _OWN = (*MODEL_SETTINGS, "source")
+_IMAGE_ID = len("sha256:") + 12
 _WIDTHS = {
     "standard": "standard widths",
     "authors": "widths of the authors' released scorer",
@@ -110,11 +111,12 @@ def _settings_sentences(methods: Methods) -> list[str]:
         if all(setting in others for others in sandboxed) and not setting.startswith(_OWN)
     ]
     owners: dict[str, list[str]] = defaultdict(list)
-    for entrant, settings in quoted.items():
-        own = ", ".join(setting for setting in settings if setting not in shared)
+    for entrant in sorted(quoted, key=lambda entrant: not entrant.is_model):
+        own = ", ".join(setting for setting in quoted[entrant] if setting not in shared)
         owners[own or "the provider's defaults"].append(entrant.name)
     sentences = ["Settings: " + "; ".join(_whose(*item) for item in owners.items()) + "."]
-    if sandbox := [*methods.backends, *(f"image {image}" for image in methods.images), *shared]:
+    images = [f"image {image[:_IMAGE_ID]}" for image in methods.images]
+    if sandbox := [*methods.backends, *images, *shared]:
         sentences.append(f"Sandbox: {', '.join(sandbox)}.")
     return sentences
 

@@ -1,6 +1,8 @@
 """A whole report as blocks: the headline, what it leaves out, the breakdowns, cost and methods."""
 
-from collections.abc import Iterator
+import shlex
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from scipro_agent.reports import wording
 from scipro_agent.reports.breakdowns import Breakdown, Line, NoiseDependence, reading_order
@@ -35,6 +37,22 @@ def report_blocks(report: Report) -> Iterator[Block]:
     yield from closing_blocks(report)
 
 
+def brief_blocks(report: Report, stores: Sequence[Path]) -> Iterator[Block]:
+    """The scores and what they cost, and where to find the rest."""
+    if not report.summaries:
+        yield Paragraph(why_empty(report.records))
+        return
+    for summary in report.summaries:
+        yield from headline_blocks(summary)
+        yield from _effort(summary.leaderboard)
+    yield Paragraph("For the methods, breakdowns (--by) and a page (--format html):")
+    yield Command(["scipro-agent report", *(shlex.quote(_nearby(store)) for store in stores)])
+
+
+def _nearby(path: Path) -> str:
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
 def section_title(summary: Summary) -> str:
     scope = summary.section.scope
     lead = "Superseded questions" if scope.superseded else "SciPro Arena"
@@ -45,11 +63,12 @@ def headline_blocks(summary: Summary) -> Iterator[Block]:
     section, statuses = summary.section, summary.methods.statuses
     attempts, unscored = sum(statuses.values()), statuses["too_long"] + statuses["error"]
     untried = f" ({section.untried:,} more not attempted)" if section.untried else ""
+    widths = ", at the authors' widths" if summary.methods.scoring == "authors" else ""
     yield Heading(section_title(summary), level=1)
     yield Note(
         f"{wording.count(len(section.places), 'question')}{untried}, "
         f"{wording.count(attempts, 'attempt')}, {unscored:,} unscored. "
-        f"Scores run from 0 to 1 ({summary.methods.scoring})."
+        f"Scores run from 0 to 1{widths}."
     )
     if section.scope.superseded:
         yield Paragraph("These questions have since been changed. They count nowhere else.")
@@ -103,8 +122,8 @@ def _without_answer(summary: Summary) -> Iterator[Block]:
     yield Heading("Attempts without an answer")
     yield Table(Row(_SOLVER, [*_FAILED, "Dropped", "As 0"]), rows)
     yield Note(
-        "no_answer is the solver's own doing and scores 0. The other two are unscored: every "
-        "other table drops them, and the same run command tries them again."
+        "no_answer is the solver's own doing and scores 0. The other two are unscored: other "
+        "tables drop them, As 0 counts them as 0, and the same run command retries them."
     )
     for failure in summary.failures[:_MOST_REASONS]:
         reason = wording.shortened(" ".join(failure.reason.split()), 220) or "no reason given"
@@ -190,10 +209,7 @@ def _effort(standings: list[Standing]) -> Iterator[Block]:
     rows = [Row(_names(standing), _effort_figures(standing)) for standing in models]
     yield Heading("Cost and effort")
     yield Table(Row(_SOLVER, ["Cost", "In", "Out", "Turns", "Ran code", "Time"]), rows)
-    yield Note(
-        "Cost and tokens in and out are totals, with attempts that were cut short or done again. "
-        "The rest are means over scored attempts."
-    )
+    yield Note("Cost and tokens (In, Out) are totals of all requests. The rest are means.")
     if any(standing.spend.unpriced for standing in models):
         yield Note("Some requests have no known price or usage. `run --price IN,OUT` sets a price.")
 
