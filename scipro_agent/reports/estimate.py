@@ -26,13 +26,15 @@ def print_estimates(estimates: Sequence[Estimate], *, batch: bool) -> None:
 def _table(estimates: Sequence[Estimate]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, show_edge=False)
     table.add_column("Model", overflow="fold")
-    table.add_column("Mode", no_wrap=True)
     for heading in ("To do", "Done", "Tokens in", "Tokens out", "Cost"):
         table.add_column(heading, justify="right", no_wrap=True)
     for estimate in estimates:
-        table.add_row(Text(printable(estimate.model)), estimate.mode, *_figures([estimate]))
+        name = Text(printable(estimate.model))
+        if estimate.paid:
+            name.append(f" {estimate.mode}", style="dim")
+        table.add_row(name, *_figures([estimate]))
     table.add_section()
-    table.add_row("Total", "", *_figures(estimates), style="bold")
+    table.add_row("Total", *_figures(estimates), style="bold")
     return table
 
 
