@@ -3,17 +3,23 @@
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from scipro_agent.errors import InfrastructureError
 from scipro_agent.providers.catalog import connect
-from scipro_agent.providers.protocol import Model
+from scipro_agent.providers.protocol import Conversation, Meter, Model, Reply
 from scipro_agent.providers.retry import Caller
 from scipro_agent.sandboxes.protocol import Limits, Sandbox
 from scipro_agent.solvers.fitter import Fitter
 
 if TYPE_CHECKING:
     from scipro_agent.sandboxes.backends import Backend
+
+
+class Asker(Protocol):
+    """Our own Caller, or another harness's model."""
+
+    def ask(self, conversation: Conversation, meter: Meter) -> tuple[Reply, float]: ...
 
 
 class Workbench:
@@ -34,7 +40,7 @@ class Workbench:
 
         self._pool = self._opened.enter_context(Pool(backend, limits))
 
-    def caller(self, model: Model) -> Caller:
+    def caller(self, model: Model) -> Asker:
         return self._callers[model.spec]
 
     def sandbox(self, files: Mapping[str, bytes]) -> AbstractContextManager[Sandbox]:

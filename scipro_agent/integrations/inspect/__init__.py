@@ -1,0 +1,15 @@
+"""SciPro Arena as a task of Inspect AI.
+
+Our own solvers do the attempt. Only the model that they ask is Inspect's.
+
+    entry → task → solver → relay → our solver, on a thread → bench → Inspect's model
+                 → scorer
+"""
+
+from importlib.util import find_spec
+
+if not find_spec("inspect_ai"):
+    raise ModuleNotFoundError(
+        "The task needs Inspect AI. Install it with: pip install 'scipro-agent[inspect]'",
+        name="inspect_ai",
+    )
