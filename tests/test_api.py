@@ -1,7 +1,10 @@
-import asyncio
+import re
 import subprocess
 import sys
+from pathlib import Path
 
+import nbclient
+import nbformat.v4
 import pytest
 
 import scipro_agent
@@ -30,19 +33,29 @@ def test_a_number_a_list_and_a_reply_are_scored_alike():
     assert scipro_agent.score(band, "I cannot tell.") == scipro_agent.score(band, 1.0) == 0
 
 
-def test_a_function_runs_inside_an_event_loop_and_only_once(tmp_path):
+def test_the_example_in_the_docs_runs_in_jupyter(tmp_path):
+    page = (Path(__file__).parents[1] / "docs" / "python.md").read_text()
+    example = re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0]
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(example)])
+    nbclient.execute(notebook, cwd=tmp_path, kernel_name="python3")
+    assert "function/steepest_drop" in str(notebook.cells[0].outputs)
+    means = scipro_agent.results(tmp_path / "runs").groupby("model")["score"].mean()
+    assert means["baseline/classic"] > 0.5 > means["baseline/guess"]
+
+
+def test_a_function_runs_only_once(tmp_path):
     calls = []
 
     def middle(folder, question_type):
         calls.append((question_type, sorted(path.name for path in folder.iterdir())))
         return 13.5
 
-    async def in_a_notebook():
+    def run():
         return scipro_agent.run(middle, edges(2), out=tmp_path, baselines=False, quiet=True)
 
     scipro_agent.run("baseline/guess", edges(3), mode="text", out=tmp_path, baselines=False)
-    asyncio.run(in_a_notebook())
-    frame = asyncio.run(in_a_notebook()).results()
+    run()
+    frame = run().results()
     assert calls == [("A1", ["A.csv", "B.csv", "C.csv", "D.csv", "examples.json"])] * 2
     assert list(frame["model"]) == ["function/middle"] * 2
     assert list(frame["score"]) == [scipro_agent.score(question, 13.5) for question in edges(2)]
