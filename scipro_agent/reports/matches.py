@@ -34,7 +34,8 @@ class Match:
     @property
     def title(self) -> str:
         repeat = f", repeat {self.attempt.repeat}" if self.attempt.repeat else ""
-        return f"{self.place.label.id}: {self.entrant.title}, {self.attempt.solver.mode}{repeat}"
+        mode = "" if self.attempt.solver.mode == "baseline" else f", {self.attempt.solver.mode}"
+        return f"{self.place.label.id}: {self.entrant.title}{mode}{repeat}"
 
     @property
     def whereabouts(self) -> str:

@@ -31,7 +31,8 @@ def report_blocks(report: Report) -> Iterator[Block]:
         return
     for summary in report.summaries:
         yield from headline_blocks(summary)
-        yield from detail_blocks(summary)
+        yield from grouped_blocks(summary)
+        yield from conduct_blocks(summary)
     if report.by_resolution is not None:
         yield from breakdown_blocks("resolution", report.by_resolution)
     yield from closing_blocks(report)
@@ -81,11 +82,15 @@ def headline_blocks(summary: Summary) -> Iterator[Block]:
     yield from _fewer_questions(summary)
 
 
-def detail_blocks(summary: Summary) -> Iterator[Block]:
+def grouped_blocks(summary: Summary) -> Iterator[Block]:
     for by, found in summary.breakdowns.items():
         yield from breakdown_blocks(by, found)
         if by == "task" and summary.noise_dependence:
             yield from _noise_dependence(summary.noise_dependence)
+
+
+def conduct_blocks(summary: Summary) -> Iterator[Block]:
+    """What the attempts cost, and how to repeat them."""
     yield from _effort(summary.leaderboard)
     yield Heading("Methods")
     yield Paragraph(methods_text(summary.section.scope, summary.methods))

@@ -78,7 +78,9 @@ def _listed(report: Report) -> Iterator[tuple[Match, dict[str, Any]]]:
     for number, summary in enumerate(report.summaries):
         places = {place.problem: place for place in summary.section.places}
         results = {result.entrant: result for result in summary.section.results}
-        for entrant in (standing.solver for standing in summary.leaderboard):
+        ranked = (standing.solver for standing in summary.leaderboard)
+        # The page opens on the first, so those with a transcript to read go before the baselines.
+        for entrant in sorted(ranked, key=lambda entrant: entrant.is_baseline):
             result = results[entrant]
             for attempt, score in zip(result.attempts, result.attempt_scores, strict=True):
                 place, spend = places[attempt.problem], report.records.spend.get(attempt.key)
@@ -95,7 +97,7 @@ def _listed(report: Report) -> Iterator[tuple[Match, dict[str, Any]]]:
 
 
 def solver_name(entrant: Entrant) -> str:
-    return printable(f"{entrant.title}, {entrant.mode}")
+    return printable(entrant.title if entrant.is_baseline else f"{entrant.title}, {entrant.mode}")
 
 
 def _spectra(
