@@ -1,6 +1,6 @@
 """Putting a question into words: the one place where tables and answers become a Question."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from string import ascii_uppercase
 
 import numpy as np
@@ -21,12 +21,13 @@ def pose(
     *,
     statement: str | None = None,
     verbatim_prompt: str | None = None,
+    names: Iterable[str] = ascii_uppercase,
 ) -> Question:
     """The question that shows `examples` with their answers and asks for that of `test`.
 
-    A `statement` written elsewhere takes the place of ours.
+    A `statement` written elsewhere takes the place of ours, and may have other `names`.
     """
-    tables = dict(zip(ascii_uppercase, (table for table, _ in [*examples, test]), strict=False))
+    tables = dict(zip(names, (table for table, _ in [*examples, test]), strict=False))
     known = {name: answer for name, (_, answer) in zip(tables, examples, strict=False)}
     truth = test[1]
     length = int(np.size(truth))

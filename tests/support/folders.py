@@ -1,6 +1,7 @@
 """Question folders for tests, and a table in the many forms in which people save one."""
 
 import io
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -128,6 +129,24 @@ def _origin_xyz(table):
     return head + "\t\t\r\n" + _pixels(in_mev(table)).to_csv(sep="\t", header=False, index=False)
 
 
+def _scienta(table):
+    head = ["[Info]", "Number of Regions=1", "", "[Region 1]"]
+    for number, name, axis in (
+        (1, table.row_label, table.rows),
+        (2, table.column_label, table.columns),
+    ):
+        scale = " ".join(map(repr, axis.tolist()))
+        head += [f"Dimension {number} name={name}", f"Dimension {number} scale={scale}"]
+    data = ["  " + line for line in _cells(table, "  ").splitlines()[1:]]
+    return "\r\n".join([*head, "", "[Info 1]", "Pass Energy=10", "", "[Data 1]", *data, ""])
+
+
+def _with_units_over_the_columns(table):
+    name, unit = table.column_label.removesuffix(")").rsplit(" (", 1)
+    frame = _frame(table).rename_axis(table.row_label)
+    return frame.rename(columns=lambda value: f"{name} = {value} {unit}").to_csv()
+
+
 # Each form of a table reads back as that table.
 SAME_ORDER = {
     "crlf": lambda t: _cells(t, end="\r\n"),
@@ -170,6 +189,19 @@ SAME_ORDER = {
     "comments": lambda t: _with_lines("# beamline 4\n" + _cells(t), 5, "# refill"),
     "footnote": lambda t: _cells(t) + "\nExported on 1 May 2024\n",
     "totals": lambda t: _cells(t) + "Total" + ",1" * len(t.columns) + "\n",
+    "pivot table with margins": lambda t: (
+        _frame(t).assign(All=t.values.sum(axis=1)).to_csv() + "All" + ",1" * (len(t.columns) + 1)
+    ),
+    "a column of notes": lambda t: (
+        _frame(t).assign(Remark=["beam lost, 2.5 s"] + [""] * (len(t.rows) - 1)).to_csv()
+    ),
+    "units over the columns": _with_units_over_the_columns,
+    "no leading zeros": lambda t: re.sub(r"(?<!\d)0\.", ".", _cells(t)),
+    "arrows in the corner": lambda t: _cells(t, corner=f"{t.column_label} → / {t.row_label} ↓"),
+    "columns named first": lambda t: _cells(
+        t, "\t", corner=f"columns: {t.column_label}, rows: {t.row_label}"
+    ),
+    "scienta": _scienta,
     "header repeated": lambda t: _with_lines(_cells(t), 6, _cells(t).partition("\n")[0]),
     "table from cell C3": lambda t: (
         ",,\n,,\n" + "".join(f",,{x}\n" for x in _cells(t).splitlines())
@@ -203,6 +235,9 @@ SAME_ORDER = {
     "three columns, momentum first": lambda t: _pixels(transposed(t)).to_csv(index=False),
     "three columns, counts first": lambda t: _pixels(t).iloc[:, [2, 0, 1]].to_csv(index=False),
     "three columns in mev": lambda t: _pixels(in_mev(t)).to_csv(index=False, sep=";", decimal=","),
+    "three columns, errors and a name": lambda t: (
+        _pixels(t).assign(Error=1.5, Sample="Gr").to_csv(index=False)
+    ),
     "three columns, shuffled": lambda t: (
         _pixels(t).sample(frac=1, random_state=0).to_csv(index=False)
     ),

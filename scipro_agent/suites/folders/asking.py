@@ -9,7 +9,8 @@ from scipro_agent.suites.folders.units import parse_unit
 from scipro_agent.suites.kind import Kind
 from scipro_agent.suites.question import Label
 
-WORDING = ("quantity", "subject", "conventions", "fermi_level")
+DESCRIPTIVE = ("quantity", "subject", "conventions", "fermi_level", "tier", "tags")
+"""The keys that replace a type's own without changing any score."""
 _OWN_KEYS = ("quantity", "unit", "gamma", "form")
 
 
@@ -38,8 +39,8 @@ def ask_of(spec: Spec) -> Ask | None:
     if spec.wrong_keys & {"type", *_OWN_KEYS}:
         return None
     kind, factor = _typed(settings) if settings.type else (_own(settings), 1.0)
-    wording = {key: text for key in WORDING if (text := getattr(settings, key)) is not None}
-    kind = replace(kind, **wording)
+    given = {key: value for key in DESCRIPTIVE if (value := getattr(settings, key)) is not None}
+    kind = replace(kind, **given)
     if settings.gamma:
         gamma = rescaled(settings.gamma, factor or 1)
         kind = replace(kind, gamma=gamma, authors_gamma=gamma, relative_gamma=False)

@@ -2,9 +2,8 @@
 
 import re
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, product
 from pathlib import Path
-from string import ascii_uppercase
 
 import numpy as np
 
@@ -27,10 +26,15 @@ PROMPT_NAME = re.compile(
     r"(?P<id>(?P<type>.+?)_r(?P<columns>\d+)_n(?P<noise>\d+(?:\.\d+)?))_Q\.txt"
 )
 
-_HEAD = re.compile(r"[\r\n][ \t]*Dataset ([A-Z])[ \t:]*(?=[\r\n])")
+# A head ends its line, or stands just before the corner of its table.
+_HEAD = re.compile(
+    r"""Dataset (?<=[\s#"]Dataset )([A-Z])"?[ \t:]*(?=[\r\n]|Energy \(|Momentum \()"""
+)
+_MENTION = re.compile(r"""["'“‘]Dataset ([A-Z])[.,]?["'”’]""")
 _DIGITS = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _NUMBER = rf"[-+−]?{_DIGITS}"
-_STATED_ANSWER = re.compile(rf"\[(?=[^\[\]]*\d)[^\[\]]*\]|(?:[-+−]|(?<![\w.^])){_DIGITS}")
+_LIST = r"\[(?=[^\[\]]*\d)[^\[\]]*\]"
+_LONE_NUMBER = rf"(?:[-+−]|(?<![\w.^])){_DIGITS}"
 
 
 class AuthorsPrompt:
@@ -63,9 +67,10 @@ class AuthorsPrompt:
                 raise Unreadable(f"{quoted(self._their_type)} is none of the benchmark's types.")
             prompt = read_bounded_text(self._path, self._suite)
             statement, tables = _parse_prompt(prompt)
-            answers = [_stated_answer(statement, name) for name in list(tables)[:-1]]
+            is_array = len(truth or ()) > 1
+            answers = [_stated_answer(statement, name, is_array) for name in list(tables)[:-1]]
             if truth is not None:
-                kind = _as_they_ask(self._kind, truth)
+                kind = _as_they_ask(self._kind, [*answers, truth])
                 *examples, test = (
                     _solved(kind, name, tables[name], answer, found)
                     for name, answer in zip(tables, [*answers, truth], strict=True)
@@ -73,7 +78,13 @@ class AuthorsPrompt:
                 label = label_of(kind, suite_label, self.id, self._noise)
                 label = replace(label, resolution=self.resolution)
                 return pose(
-                    kind, label, examples, test, statement=statement, verbatim_prompt=prompt
+                    kind,
+                    label,
+                    examples,
+                    test,
+                    statement=statement,
+                    verbatim_prompt=prompt,
+                    names=tables,
                 )
         return None
 
@@ -89,30 +100,46 @@ class AuthorsPrompt:
 
 
 def _parse_prompt(prompt: str) -> tuple[str, dict[str, Table]]:
-    heads = list(_HEAD.finditer(prompt))
-    names = "".join(head[1] for head in heads)
-    if not names or not ascii_uppercase.startswith(names):
+    heads = [head for head in _HEAD.finditer(prompt) if _is_followed_by_a_table(head)]
+    names = [head[1] for head in heads]
+    if not names or names != sorted(set(names)):
         raise Unreadable("its tables must be headed Dataset A, Dataset B and so on, a line each.")
-    if not (statement := prompt[: heads[0].start()].strip()):
+    if not (statement := prompt[: heads[0].start()].rstrip('#" \t').strip()):
         raise Unreadable("it has no statement before its first table.")
     tables = {}
     for head, (_, end) in zip(
         heads, pairwise([*(h.start() for h in heads), len(prompt)]), strict=True
     ):
         try:
-            tables[head[1]] = parse_table(prompt[head.end() : end], Findings(), rounded_axes=True)
+            block = re.sub(r": +(?=-?\d)", ":\t", prompt[head.end() : end], count=1)
+            tables[head[1]] = parse_table(block, Findings(), rounded_axes=True)
         except Unreadable as error:
             line = len(files.split_lines(prompt[: head.end()])) + (error.line or 1) - 1
             raise Unreadable(f"in Dataset {head[1]}, {error}", line) from None
     return statement, tables
 
 
-def _stated_answer(statement: str, name: str) -> list[float]:
-    """The first number or list after the last mention of the example's quoted name."""
-    *before, after = re.split(rf"[\"'“‘]Dataset {name}[\"'”’]", statement)
-    if not before or not (match := _STATED_ANSWER.search(after)):
-        raise Unreadable(f'the statement gives no answer after "Dataset {name}".', 1)
-    return _numbers(match[0])
+def _is_followed_by_a_table(head: re.Match[str]) -> bool:
+    """The statement, too, may end in the name of a dataset."""
+    after = head.string[head.end() : head.end() + 200]
+    return bool(re.match(r"\s*(Energy|Momentum|(?!Dataset)\S[^\r\n]*\t)", after))
+
+
+def _stated_answer(statement: str, name: str, is_array: bool) -> list[float]:
+    """The first number or list after a mention of the example's quoted name, the last that has one.
+
+    The search ends at the next name, so that no example takes another's answer.
+    """
+    _, *parts = _MENTION.split(statement)
+    passages = [
+        text for letter, text in zip(parts[::2], parts[1::2], strict=True) if letter == name
+    ]
+    # In "the 2 bands of Sr2RuO4 have [0.1,0.3]", neither 2 nor 4 is the answer.
+    patterns = [_LIST] * is_array + [f"{_LIST}|{_LONE_NUMBER}", _NUMBER]
+    for passage, pattern in product(reversed(passages), patterns):
+        if match := re.search(pattern, passage):
+            return _numbers(match[0])
+    raise Unreadable(f'the statement gives no answer after "Dataset {name}".', 1)
 
 
 def _numbers(text: str) -> list[float]:
@@ -127,10 +154,11 @@ def _numbers(text: str) -> list[float]:
     return [float(word.replace("−", "-")) for word in words]
 
 
-def _as_they_ask(kind: Kind, truth: list[float]) -> Kind:
+def _as_they_ask(kind: Kind, answers: list[list[float]]) -> Kind:
     """Their files, not our catalogue, say how many numbers an answer has."""
-    is_several = kind.form == "number" and len(truth) > 1
-    return replace(kind, count=None, form="set" if is_several else kind.form)
+    if all(len(answer) == 1 for answer in answers):
+        return replace(kind, count=None, form="number")
+    return replace(kind, count=None, form="set" if kind.form == "number" else kind.form)
 
 
 def _solved(kind: Kind, name: str, table: Table, answer: Answer, found: Findings) -> Solved:

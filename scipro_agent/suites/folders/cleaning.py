@@ -15,7 +15,7 @@ from scipro_agent.suites.folders.asking import Ask, rescaled
 from scipro_agent.suites.folders.files import Unreadable, quoted
 from scipro_agent.suites.folders.findings import Findings
 from scipro_agent.suites.folders.ordering import put_in_order, taken
-from scipro_agent.suites.folders.plausibility import fits
+from scipro_agent.suites.folders.plausibility import fits, fits_if_swapped
 from scipro_agent.suites.folders.units import Role, bracketed, parse_unit, role_of, standardise
 from scipro_agent.suites.kind import Kind
 from scipro_agent.suites.statement import Solved
@@ -54,14 +54,13 @@ def clean(ask: Ask, table: Table, answer: Answer, found: Findings) -> Solved:
 def keep_as_stated(kind: Kind, table: Table, answer: Answer, found: Findings) -> Solved:
     """Under a statement written elsewhere, whose answers cannot follow a change of the table."""
     axis = {"per_row": table.rows, "per_column": table.columns}.get(kind.form)
-    if axis is not None and (np.diff(axis) < 0).any():
-        raise Unreadable(
-            "the axis that its answer runs along must ascend, as its statement is fixed."
-        )
     if axis is not None and len(axis) != np.size(answer):
         found.warnings.append(
             f"its answer has {np.size(answer)} numbers for an axis of {len(axis)}"
         )
+    if axis is not None and (np.diff(axis) < 0).any():
+        found.warnings.append("it keeps its order, which the stated answers follow, and descends")
+        return _named(table, found), answer
     rows = np.argsort(table.rows, kind="stable")
     columns = None if table.columns is None else np.argsort(table.columns, kind="stable")
     return _named(taken(table, rows, columns), found), answer
@@ -89,11 +88,7 @@ def _energy_down_the_rows(table: Table, found: Findings) -> Table:
     if table.columns is None or columns in ("angle", "momentum"):
         raise Unreadable(f"it has no energy axis, which its type needs. {_NAME_THE_AXES}")
     found.notes.append("swapped rows and columns, so that energy runs down the rows")
-    return _transposed(table, table.columns)
-
-
-def _transposed(table: Table, columns: Array) -> Table:
-    return Table(table.column_label, table.row_label, columns, table.rows, table.values.T)
+    return Table(table.column_label, table.row_label, table.columns, table.rows, table.values.T)
 
 
 def _in_standard_units(ask: Ask, table: Table, answer: Answer, found: Findings) -> Solved:
@@ -158,7 +153,7 @@ def _refuse_a_better_reading(kind: Kind, table: Table, answer: Answer) -> None:
         return
     if fits(kind, replace(table, rows=table.rows / 1000), answer):
         raise Unreadable(f"the answer fits only if the energies are in meV. {_NAME_THE_AXES}")
-    if table.columns is not None and fits(kind, _transposed(table, table.columns), answer):
+    if fits_if_swapped(kind, table, answer):
         raise Unreadable(f"the answer fits only if the axes are swapped. {_NAME_THE_AXES}")
 
 

@@ -11,12 +11,14 @@ import numpy as np
 
 from scipro_agent.errors import UsageError
 from scipro_agent.scoring.lorentzian import Answer
-from scipro_agent.suites.folders.asking import WORDING, built_in
+from scipro_agent.suites.folders.asking import DESCRIPTIVE, built_in
 from scipro_agent.suites.folders.files import MAX_QUESTIONS, blaming
 from scipro_agent.suites.folders.folder import PROMPT_FILE
 from scipro_agent.suites.prompts import text_prompt
 from scipro_agent.suites.question import Question
 from scipro_agent.suites.selection import Selection
+
+_Setting = str | int | float | tuple[str, ...]
 
 _SPEC = "question.toml"
 _SEAL = "# Exported by scipro-agent. A later export replaces this folder only if unchanged: {}\n"
@@ -100,13 +102,15 @@ def _spec(question: Question) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _settings(question: Question) -> dict[str, str | bool | float]:
+def _settings(question: Question) -> dict[str, _Setting]:
     """The type, and whatever the question does not take from it."""
     kind, label, problem = question.kind, question.label, question.problem
     assert kind is not None
     base = built_in(kind.name)
     own = [
-        key for key in (*WORDING, "unit", "form") if getattr(kind, key) != getattr(base, key, "")
+        key
+        for key in (*DESCRIPTIVE, "unit", "form")
+        if (getattr(kind, key) or None) != (getattr(base, key, None) or None)
     ]
     # A stated unit is also what vouches for an answer on axes that we cannot convert.
     if base is None or label.seed is None:
@@ -129,8 +133,8 @@ def _settings(question: Question) -> dict[str, str | bool | float]:
     return {key: value for key, value in settings.items() if value is not None}
 
 
-def _toml(value: str | bool | Answer) -> str:
-    if isinstance(value, str | bool):
+def _toml(value: _Setting | Answer) -> str:
+    if isinstance(value, str | int | tuple):
         # JSON's escapes are TOML's too, save that TOML also forbids a raw DEL.
         return json.dumps(value, ensure_ascii=False).replace("\x7f", r"\u007f")
     return str(np.asarray(value, dtype=float).tolist())

@@ -2,8 +2,10 @@
 
 import os
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from string import ascii_uppercase
 
 import numpy as np
 
@@ -72,8 +74,20 @@ class QuestionFolder:
         label = replace(label, source=settings.source, uncertainty=settings.uncertainty)
         *examples, test = filter(None, solved)
         return pose(
-            kind, label, examples, test, statement=settings.statement, verbatim_prompt=verbatim
+            kind,
+            label,
+            examples,
+            test,
+            statement=settings.statement,
+            verbatim_prompt=verbatim,
+            names=self._names(),
         )
+
+    def _names(self) -> Sequence[str]:
+        """A fixed statement may speak of datasets A and D, whose files are A.csv and D.csv."""
+        stems = [Path(entry.file or "").stem for entry in self._spec.entries]
+        are_letters = stems == sorted(set(stems) & set(ascii_uppercase))
+        return stems if self._spec.settings.statement and are_letters else ascii_uppercase
 
     def _solved(self, entry: Entry, ask: Ask | None, found: Findings) -> Solved | None:
         """Whatever is wrong with the rest, the table is read for its own faults."""

@@ -1,6 +1,7 @@
 """Whether an answer could belong to its table."""
 
 import re
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,9 +9,11 @@ import numpy as np
 from scipro_agent.scoring.lorentzian import Answer
 from scipro_agent.suites.folders.units import bracketed, parse_unit
 from scipro_agent.suites.kind import Kind
+from scipro_agent.suites.question import Question
 from scipro_agent.suites.table import Table
 
 _A_DISTANCE = re.compile(r"width|[fh]whm|gap|split|spacing|separation|period|difference", re.I)
+_GIVEAWAY_SCORE = 0.5
 
 
 class Scope(NamedTuple):
@@ -36,11 +39,14 @@ def scope_of(kind: Kind, table: Table) -> Scope | None:
         )
     if not kind.name:
         return _own_scope(kind, axes)
-    if table.columns is None or not (unit := parse_unit(kind.unit)):
+    unit = parse_unit(kind.unit)
+    if unit is None or (table.columns is None and unit.dimension != (1, 0)):
         return None
-    energy, momentum = axes
-    axis = energy if unit.dimension == (1, 0) else momentum
+    energy = axes[0]
+    axis = energy if unit.dimension == (1, 0) else axes[1]
     span = axis.high - axis.low
+    if span == 0:  # an axis that was rounded to one value
+        return None
     if kind.drawn_as == "slope":
         diagonal = (energy.high - energy.low) / span
         return Scope("", diagonal / 10, diagonal * 100, is_size=True)
@@ -65,6 +71,13 @@ def fits(kind: Kind, table: Table, answer: Answer) -> bool:
     return scope is not None and bool(scope.holds(answer).mean() > 0.5)
 
 
+def fits_if_swapped(kind: Kind, table: Table, answer: Answer) -> bool:
+    """As after a table was transposed and its corner left as it was."""
+    if table.columns is None:
+        return False
+    return fits(kind, replace(table, rows=table.columns, columns=table.rows), answer)
+
+
 def outside_its_axis(kind: Kind, table: Table, answer: Answer) -> list[str]:
     """A warning, if any of the answer lies elsewhere."""
     if (scope := scope_of(kind, table)) is None or (inside := scope.holds(answer)).all():
@@ -73,4 +86,17 @@ def outside_its_axis(kind: Kind, table: Table, answer: Answer) -> list[str]:
         "the answer lies" if len(inside) == 1 else f"{(~inside).sum()} of the answer's numbers lie"
     )
     where = "the sizes that its axes can show" if scope.is_size else f'the axis "{scope.label}"'
-    return [f"{what} outside {where}, from {scope.low:g} to {scope.high:g}"]
+    warning = f"{what} outside {where}, from {scope.low:g} to {scope.high:g}"
+    if not inside.any() and fits_if_swapped(kind, table, answer):
+        warning += "; it would fit if the corner named the axes the other way round"
+    return [warning]
+
+
+def giveaways(question: Question) -> list[str]:
+    """A warning for each example whose answer is worth copying."""
+    scores = {name: question.truth.score(a) for name, a in question.problem.examples.items()}
+    return [
+        f"copying the answer of example {name} would score {score:.2f}"
+        for name, score in scores.items()
+        if score >= _GIVEAWAY_SCORE
+    ]

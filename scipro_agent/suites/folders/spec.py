@@ -7,7 +7,7 @@ import tomllib
 import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError
 
@@ -22,6 +22,7 @@ from scipro_agent.suites.folders.files import (
 from scipro_agent.suites.folders.tables import Decimal
 
 Model = TypeVar("Model", bound=BaseModel)
+Tag = Literal["regression", "structure", "categorization"]
 
 _TYPOGRAPHY = (
     str.maketrans("“”„‘’−–\u00a0\u202f\u3000", '"""\'\'--   ', "\u200b\ufeff") | FULL_WIDTH
@@ -48,7 +49,9 @@ def _answer(value: Any) -> Answer:
 
 
 def _spelled_as_key(value: Any) -> Any:
-    return re.sub(r"[- ]", "_", value.strip().lower()) if isinstance(value, str) else value
+    if not isinstance(value, str):
+        return value
+    return re.sub(r"[- ]", "_", value.translate(_TYPOGRAPHY).strip().lower())
 
 
 def _plain(text: str) -> str:
@@ -86,13 +89,19 @@ class Settings(BaseModel):
     authors_gamma: Width | None = _key("a number above 0")
     noise: Number | None = _key("a number, 0 or more")
     uncertainty: Number | None = _key("a number, 0 or more")
+    tier: Literal[1, 2, 3] | None = _key("1, 2 or 3")
+    tags: tuple[Annotated[Tag, BeforeValidator(_spelled_as_key)], ...] | None = _key(
+        'a [list] of "regression", "structure" and "categorization"'
+    )
     source: Text | None = _key("text in quotes")
     subject: Text | None = _key("a sentence in quotes")
     conventions: Text | None = _key("a sentence in quotes")
     fermi_level: Text | None = _key("a sentence in quotes")
     statement: str | None = _key("text in quotes")
     verbatim: bool | None = _key("true or false")
-    axes: tuple[Text, Text] | None = _key('two names, such as ["Temperature (K)", "Voltage (V)"]')
+    axes: Annotated[tuple[Text, ...], Field(min_length=2, max_length=3)] | None = _key(
+        'two names or three, such as ["Temperature (K)", "Voltage (V)"]'
+    )
     decimal: Decimal | None = _key('"." or ","')
 
 

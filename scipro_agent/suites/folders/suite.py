@@ -1,6 +1,8 @@
 """Finding the questions in a folder, and reading those that are selected."""
 
+import logging
 import os
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -13,11 +15,16 @@ from scipro_agent.suites.folders.authors import PROMPT_NAME, AuthorsPrompt
 from scipro_agent.suites.folders.files import Unreadable, blaming
 from scipro_agent.suites.folders.findings import Findings
 from scipro_agent.suites.folders.folder import QuestionFolder, find_spec
+from scipro_agent.suites.folders.plausibility import giveaways
 from scipro_agent.suites.question import Question
 from scipro_agent.suites.selection import Selection
+from scipro_agent.terminal import printable
 
 _AUTHORS_DEPTH = 3
 """How far below the suite their files are looked for: a checkout, a size, a type."""
+_WARNINGS_SHOWN = 5
+
+_log = logging.getLogger(__name__)
 
 
 class Source(Protocol):
@@ -60,17 +67,31 @@ def read_suite(selection: Selection) -> Iterator[Question]:
     """The selected questions of a folder, read one at a time.
 
     A bad selection is refused at the call, and a malformed question when its turn comes.
+    Warnings are logged, which puts them on stderr unless the caller has set up logging.
     """
-    return (_read(source, selection) for source in selected_sources(selection))
+    return _read(selected_sources(selection), selection)
 
 
-def _read(source: Source, selection: Selection) -> Question:
+def _read(sources: list[Source], selection: Selection) -> Iterator[Question]:
+    check = f"`scipro-agent questions check {shlex.quote(str(selection.suite))}`"
+    warnings = 0
+    for source in sources:
+        question, found = examine(source, selection)
+        if question is None:
+            raise UsageError(f"{found.faults[0]}\n{check} lists every fault.")
+        for warning in found.warnings:
+            if (warnings := warnings + 1) <= _WARNINGS_SHOWN:
+                _log.warning(printable(f"Warning: {source.id}: {warning}."))
+        yield question
+    if warnings > _WARNINGS_SHOWN:
+        _log.warning(printable(f"{check} lists all {warnings} warnings."))
+
+
+def examine(source: Source, selection: Selection) -> tuple[Question | None, Findings]:
     found = Findings()
     if question := source.read(str(selection.suite_label), found):
-        return question
-    raise UsageError(
-        f"{found.faults[0]}\n`scipro-agent questions check {selection.suite}` lists every fault."
-    )
+        found.warnings += giveaways(question)
+    return question, found
 
 
 def selected_sources(selection: Selection) -> list[Source]:
@@ -80,11 +101,19 @@ def selected_sources(selection: Selection) -> list[Source]:
     with blaming(suite):
         sources = _sources(suite)
     _refuse_drawing_flags(selection, sources)
-    if selected := [source for source in sources if source.is_selected(selection)]:
+    selected = [source for source in sources if source.is_selected(selection)]
+    # A misspelt pattern beside a good one would leave questions out in silence.
+    idle = [
+        pattern
+        for pattern in selection.patterns
+        if not any(source.is_selected(Selection(patterns=(pattern,))) for source in sources)
+    ]
+    if selected and not idle:
         return selected
+    what = files.quoted(idle[0]) if idle else "the selection"
     ids = ", ".join(source.id for source in sources[:5]) + ", …" * (len(sources) > 5)
     raise UsageError(
-        f"No question in {suite} matches the selection. --questions takes types and ids ({ids}), "
+        f"No question in {suite} matches {what}. --questions takes types and ids ({ids}), "
         "and --noise the levels that the questions state."
     )
 

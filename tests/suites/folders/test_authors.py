@@ -1,12 +1,14 @@
 """The files here are built from a description of the authors' layout, not by their generator."""
 
 import json
+import re
 
 import numpy as np
 import pytest
 
 from scipro_agent.errors import UsageError
 from scipro_agent.suites.prompts import sandbox_prompt, text_prompt
+from scipro_agent.suites.table import Table
 from tests.support.folders import check_all, read_all, read_one, write_authors_prompt
 
 
@@ -74,3 +76,48 @@ def test_a_fault_is_given_with_its_line_in_the_whole_file(tmp_path):
     answer, table = check_all(tmp_path)["A1_r3_n0"].faults
     assert "A1_S.txt: '...' in an answer is not a number" in answer
     assert "_Q.txt, line 13: in Dataset B, cell 4" in table
+
+
+OPEN_POINTS = {
+    "no last line end": str.rstrip,
+    "trailing tabs": lambda text: re.sub(r"(\d)\n", "\\1\t\n", text),
+    "blank lines under a head": lambda text: re.sub(r"(Dataset .)\n", "\\1\n\n", text),
+    "no blank line before a head": lambda text: text.replace("\n\n ", "\n "),
+    "a head on the last line of a table": lambda text: text.replace("\n\n ", "\t "),
+    "a head before its corner": lambda text: re.sub(r"(Dataset .)\n", "\\1: ", text),
+    "a space after the corner": lambda text: text.replace("Momentum:\t", "Momentum: "),
+    "spaces for tabs": lambda text: text.replace("\t", " "),
+    "a name ends the statement": lambda text: text.replace(", with no words.", ""),
+    "curly quotes": lambda text: re.sub('"(Dataset .)"', "“\\1”", text),
+    "a count before the list": lambda text: text.replace("value is", "2 bands of Sr2RuO4 have"),
+    "a later mention": lambda text: text.replace("Give", 'Follow "Dataset A". Give'),
+    "numpy's reprs": lambda text: text.replace("[3,1]", "[np.float64(3.0), np.float64(1.)]"),
+}
+
+
+@pytest.mark.parametrize("point", OPEN_POINTS)
+def test_what_the_description_leaves_open_makes_no_difference(point, tmp_path):
+    prompt = write_authors_prompt(tmp_path, "D2_r3_n0", ["[3,1]", "[2,4]"], "[5.e+00 6.]")
+    expected = read_one(tmp_path).problem.files()
+    changed = OPEN_POINTS[point](prompt)
+    assert changed != prompt
+    (tmp_path / "D2" / "D2_r3_n0_Q.txt").write_bytes(changed.encode())
+    problem = read_one(tmp_path).problem
+    assert problem.files() == expected
+    assert text_prompt(problem).text == changed
+
+
+def test_an_example_never_takes_the_answer_of_the_next(tmp_path):
+    write_authors_prompt(tmp_path, "A1_r3_n0", ["unknown", 2], "2.5")
+    with pytest.raises(UsageError, match='no answer after "Dataset A"'):
+        read_one(tmp_path)
+
+
+def test_their_files_decide_the_form_of_an_answer_and_the_order_of_its_rows(tmp_path):
+    write_authors_prompt(tmp_path, "C1_r3_n0", [0.1], "0.2")
+    prompt = write_authors_prompt(tmp_path, "B1_r3_n0", ["[1,2,3,4]"], "[5 6 7 8]")
+    (tmp_path / "B1" / "B1_r3_n0_Q.txt").write_text(prompt.replace("\n2.5", "\n-2.5"))
+    band, width = read_all(tmp_path)
+    assert (width.problem.form, width.truth.answer) == ("number", 0.2)
+    assert band.truth.answer == [5, 6, 7, 8]
+    assert Table.from_csv(band.problem.datasets["B"]).rows[[0, -1]].tolist() == [-2.5, -2.502]

@@ -22,7 +22,8 @@ def as_posed(question):
     """All that decides a prompt or a score. NaN makes `repr` the way to compare."""
     problem, label = question.problem, question.label
     prompts = text_prompt(problem).text, sandbox_prompt(problem).text
-    return repr((prompts, problem.files(), question.truth, label.type, label.noise, label.tags))
+    filed = label.type, label.noise, label.tier, label.tags
+    return repr((prompts, problem.files(), question.truth, filed))
 
 
 @pytest.mark.parametrize("suite", ["paper", "lab"])
@@ -45,12 +46,15 @@ def test_seeds_get_a_folder_each(tmp_path):
 
 def test_users_folders_and_the_authors_files_read_back_too(tmp_path):
     own = 'quantity = "a \\"dip\\" 🔬"\nunit = ""\ngamma = 2\nform = "per_row"'
+    own += '\ntier = 2\ntags = ["Structure"]'
     write_folder(tmp_path / "ours" / "own", own, "[nan, 2]", "T / K;R, Ohm\n2;5,5\n1;6\n")
     write_folder(tmp_path / "ours" / "mev", answer=32000, data=in_mev(spectrum()).to_csv())
     write_folder(tmp_path / "ours" / "slope", 'type = "B1_vF"\ngamma = 0.02', 1.5)
     angles = replace(spectrum(), column_label="Angle (deg)").to_csv()
     write_folder(tmp_path / "ours" / "angle", 'type = "B1_vF"\nunit = "eV·Å"', 1.5, angles)
     write_authors_prompt(tmp_path / "theirs", "D2_r3_n0", ["[2,1]"], "[4 3]")
+    path = tmp_path / "theirs" / "D2" / "D2_r3_n0_Q.txt"
+    path.write_text(path.read_text().replace("Dataset B", "Dataset D"))
     for suite in "ours", "theirs":
         read = export(Selection(str(tmp_path / suite)), tmp_path / "out")
         assert list(map(as_posed, read_all(tmp_path / "out"))) == list(map(as_posed, read))

@@ -90,6 +90,14 @@ def test_an_answer_follows_a_flip_a_crop_or_a_conversion(
     assert truth(tmp_path, settings, answer, table).answer == expected
 
 
+@pytest.mark.parametrize("answer", [32.01, 32010])
+def test_a_type_takes_a_curve_in_mev(answer, tmp_path):
+    folder = write_folder(tmp_path, answer=answer, data="E (meV),Counts\n32100,1\n31900,9\n")
+    question = read_one(folder)
+    assert question.problem.datasets == {"A": "E (eV),Counts\n31.9,9\n32.1,1\n"}
+    assert question.truth.answer == 32.01
+
+
 def test_gamma_is_in_the_unit_of_the_answer(tmp_path):
     assert truth(tmp_path, 'type = "A1"\nunit = "meV"\ngamma = 5', 32000, TABLE).gamma == 0.005
 
@@ -227,6 +235,7 @@ def test_a_folder_that_might_have_been_selected_is_never_skipped_in_silence(tmp_
         ({"resolution": "small"}, "--resolution draws"),
         ({"intensity": 10}, "--intensity draws"),
         ({"patterns": ("B1",)}, r"No question .* \(edge\)"),
+        ({"patterns": ("edge", "egde2")}, "No question .* matches 'egde2'"),
     ],
 )
 def test_a_selection_that_cannot_apply_is_refused(selected, message, tmp_path):
@@ -258,11 +267,26 @@ def test_a_check_finds_every_fault_in_one_pass(tmp_path):
 
 
 def test_a_check_warns_of_answers_off_their_axis_and_of_examples_worth_copying(tmp_path):
-    write_folder(tmp_path / "off", answer=0.1)
+    write_folder(tmp_path / "off", answer=99)
+    write_folder(tmp_path / "transposed", answer=0.1)
+    write_folder(tmp_path / "y first", own("number"), 3, "R,T (K)\n1,1\n2,2\n9,3\n8,4\n7,5\n6,6\n")
     write_folder(tmp_path / "own", own("number"), 90, "T (K),R\n1,5\n2,6\n")
     write_folder(tmp_path / "copy", 'type = "A1"\n[[examples]]\nfile = "data.csv"\nanswer = 32.001')
-    assert {name: found.warnings for name, found in check_all(tmp_path).items()} == {
+    warnings = {name: found.warnings for name, found in check_all(tmp_path).items()}
+    assert "named the axes the other way round" in warnings.pop("transposed")[0]
+    assert "second column looks like the axis" in warnings.pop("y first")[0]
+    assert warnings == {
         "off": ['data.csv: the answer lies outside the axis "Energy (eV)", from 31.9 to 32.0375'],
         "own": ['data.csv: the answer lies outside the axis "T (K)", from 1 to 2'],
         "copy": ["copying the answer of example A would score 0.90"],
     }
+
+
+def test_whoever_reads_a_suite_hears_of_its_first_warnings(tmp_path, caplog):
+    for number in range(7):
+        write_folder(tmp_path / f"q{number}", answer=99)
+    assert len(read_all(tmp_path)) == 7
+    *first, last = caplog.messages
+    assert len(first) == 5
+    assert first[0].startswith("Warning: q0: data.csv: the answer lies outside")
+    assert last.endswith("lists all 7 warnings.")

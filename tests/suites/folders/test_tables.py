@@ -55,6 +55,7 @@ CURVE = "T (K),R (Ohm)\n2,10.5\n4,1200\n6,13\n"
         "T\tR\nK\tOhm\nrun 1\tsample b\n2\t10.5\n4\t1200\n6\t13\n8\t--\n",
         "# T (K) R (Ohm)\n2.0e0 1.05e1\n4.0e0 1.2e3\n6.0e0 1.3e1\n",
         "Sample,Nb\nField,0\n\nT (K),R (Ohm)\n2,10.5\n4,1200\n6,13\n3 rows\n",
+        "T (K),R (Ohm),Std. dev.,Comment\n2,10.5,0.1,cold\n4,1200,0.1\n6,13,0.2,\n",
         '"","T (K)","R (Ohm)"\n"1",2,10.5\n"2",4,1200\n"3",6,13\n',
         "IGOR\rWAVES/D\t'T (K)'\t'R (Ohm)'\rBEGIN\r\t2\t10.5\r\t4\t1200\r\t6\t13\rEND\r",
         "IGOR\nWAVES 'R (Ohm)'\nBEGIN\n10.5\n1200\n13\nEND\nX SetScale/I x 2,6,\"T (K)\", w\n",
@@ -67,6 +68,19 @@ def test_curves(data, tmp_path):
 def test_two_columns_are_picked_from_many(tmp_path):
     data = "Note,R (Ohm),Error,T (K)\nstart,10.5,1,2\n,1200,1,4\nend,13,2,6\n"
     assert clean_form(tmp_path, data, OWN + '\naxes = ["T (K)", "R (Ohm)"]') == CURVE
+
+
+def test_pixels_are_picked_from_many_columns(tmp_path):
+    data = "Run,I,k,T,E\n" + "".join(f"a,{e * k},{k},20,{e}\n" for e in (1, 2) for k in (3, 4))
+    expected = "E / k,3,4\n1,3,4\n2,6,8\n"
+    assert clean_form(tmp_path, data, OWN + '\naxes = ["E", "k", "I"]') == expected
+    with pytest.raises(UsageError, match="no line of it holds the three names"):
+        clean_form(tmp_path, data, OWN + '\naxes = ["E", "k", "Counts"]')
+
+
+def test_curves_side_by_side_make_a_table(tmp_path):
+    data = "Shift (1/cm),300K,4K\n100,1,2\n200,3,4\n"
+    assert clean_form(tmp_path, data) == "Shift (1/cm) / x (K),4,300\n100,2,1\n200,4,3\n"
 
 
 def test_igor_text_with_energy_along_the_columns(tmp_path):
@@ -129,9 +143,15 @@ def with_line(number, change):
         ("x\ty\n1\t2,153\n2\t870\n", "line 2: the mark in '2,153' could be"),
         ("x;y\n1;2.153\n2;870\n", "line 2: the mark in '2.153' could be"),
         ("x;y\n31.601;2,5\n31.602;8,7\n", "line 2: the mark in '31.601' could be"),
+        ("E / k;0,5;1,5\n0.5;2.153;870\n0.6;2.168;9\n", "line 2: the mark in '2.153' could be"),
+        ("E / k\t0,5\t1,5\n31.601\t2\t8\n31.602\t2\t9\n", "line 2: the mark in '31.601' could be"),
+        ("Nb, film, run 2\nx,y\n1,5\n2,6,5\n3,7\n4,8\n5,9\n", "line 4: it has 3 cells"),
+        ("x;y\n0.5;2,153\n0.6;1,870\n", "line 2: the mark in '2,153' could be"),
+        ("E / k,1,2,3,Total\n1,1,1,1,3\n2,2,2,9,2,6\n3,1,1,1,3\n", "line 3: it has 6 cells"),
+        ("[Info]\nDimension 1 name=E\n[Data 1]\n1 2\n[Data 2]\n1 2\n", "2 blocks of data"),
         ("x;y\n1;2,5\n2;8.7\n", "line 3: cell 2, '8.7', is not a number with ','"),
         ("x,y\n1..0,5\n2,6\n3,7\n", "line 2: '1..0' is not an axis value"),
-        ("x,y,error\n1,5,0.1\n2,6,0.2\n3,7,0.3\n", "line 2: .* no two of them form a grid"),
+        ("x,y,z\n1,5,0.1\n2,6,0.2\n3,7,0.3\n", "line 2: .* no two of them form a grid"),
         ("E,k,I\n1,1,5\n1,2,6\n2,1,7\n2,2,8\n2,2,9\n", "line 6: it gives the same pixel as line 5"),
         ("E,k\n" + "1,2\n3,4\n" * 5, "only 2 values of x"),
         ("", "no table"),

@@ -37,8 +37,15 @@ class Dialect:
     decimal: Decimal = "."
     odd_column: int | None = None
     """The position of a column that uses the other decimal mark."""
+    asides: range = range(0)
+    """The positions of the last columns, where those hold no data."""
 
     def split(self, line: str) -> list[str]:
+        cells = self._all_cells(line)
+        # A longer line may have shifted, and must be seen to be too long.
+        return cells[: self.asides.start] if len(cells) - 1 in self.asides else cells
+
+    def _all_cells(self, line: str) -> list[str]:
         if '"' not in line:
             return line.split() if self.separator == " " else line.split(self.separator)
         line = " ".join(line.split()) if self.separator == " " else line
@@ -99,7 +106,7 @@ def count_numbers(cells: Sequence[str]) -> int:
 
 def probes(lines: Sequence[str]) -> list[str]:
     """A few lines from all over the file that begin like data."""
-    begins_like_data = re.compile(r"""[\s"'=,;|]*[-+−–.]?\d""").match
+    begins_like_data = re.compile(r"""[\s"'=,;|]*[-+−–]?[.,]?\d""").match
     spread = lines[:: max(1, len(lines) // 997)]
     found = list(filter(begins_like_data, spread))
     return found[:: max(1, len(found) // _PROBES)]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,35 +34,47 @@ def find_decimal_marks(
     body: Sequence[str],
     line_numbers: NDArray[np.int64],
     headings: Sequence[str],
-    separator: str,
+    plain: Dialect,
     axis_column: int,
 ) -> Dialect:
     """The data's mark, and the row axis's: a spreadsheet may hold that as text from elsewhere."""
-    plain, text = Dialect(separator), "\n".join(body)
-    if separator == ",":  # only between quotes can a comma be part of a number
-        text = " ".join(text.split('"')[1::2])
-    if "," not in text and separator != ";":
+    of_header = sure_decimal("\t".join(filter(is_number, headings)))
+    # Between commas, a comma can be part of a number only in quotes.
+    sign = '"' if plain.separator == "," else ","
+    if plain.separator != ";" and of_header != "," and not any(sign in line for line in body):
         return plain
-    rows = [plain.split(line) for line in probes(body)]
-    axis = "\t".join(cell for row in rows for cell in row[: axis_column + 1])
-    data = "\t".join(cell for row in rows for cell in row[axis_column + 1 :])
-    evidence = data, text, axis, "\t".join(filter(is_number, headings))
-    decimal = next(filter(None, map(sure_decimal, evidence)), None)
-    if decimal is None:
+    axis, data = _axis_and_data(probes(body), plain, axis_column)
+    if not sure_decimal(data):
+        axis, data = _axis_and_data(body, plain, axis_column)
+    of_axis, of_data = sure_decimal(axis), sure_decimal(data)
+    if (decimal := of_data or of_axis or of_header) is None:
         # Only where semicolons part the cells is a point likely to be grouping thousands.
-        _refuse_doubt(body, line_numbers, plain, ",." if separator == ";" else ",")
+        _refuse_doubt(body, line_numbers, plain, ",." if plain.separator == ";" else ",")
         return plain
-    grouping, of_axis = GROUPING[decimal], sure_decimal(axis)
+    grouping = GROUPING[decimal]
     if of_axis is None and grouping in axis and grouping not in data:
         _refuse_doubt(body, line_numbers, plain, grouping)
-    return Dialect(separator, decimal, axis_column if of_axis == grouping else None)
+    if of_data is None and of_header == grouping:  # the two axes disagree
+        _refuse_doubt(body, line_numbers, plain, ",.", axis_column + 1)
+    if of_data is None and (plain.separator, grouping) == (";", ","):
+        _refuse_doubt(body, line_numbers, plain, ",", axis_column + 1)
+    return replace(plain, decimal=decimal, odd_column=axis_column if of_axis == grouping else None)
+
+
+def _axis_and_data(lines: Sequence[str], plain: Dialect, axis_column: int) -> tuple[str, str]:
+    axis, data = [], []
+    for line in lines:
+        row = plain.split(line)
+        axis += row[: axis_column + 1]
+        data.append("\t".join(row[axis_column + 1 :]))
+    return "\t".join(axis), "\t".join(data)
 
 
 def _refuse_doubt(
-    body: Sequence[str], line_numbers: NDArray[np.int64], plain: Dialect, marks: str
+    body: Sequence[str], line_numbers: NDArray[np.int64], plain: Dialect, marks: str, start: int = 0
 ) -> None:
     for number, line in zip(line_numbers, body, strict=True):
-        for cell in plain.split(line) if any(mark in line for mark in marks) else ():
+        for cell in plain.split(line)[start:] if any(mark in line for mark in marks) else ():
             if any(mark in cell for mark in marks) and is_number(cell):
                 raise Unreadable(
                     f"the mark in {quoted(cell.strip())} could be a decimal mark or could group "

@@ -11,8 +11,14 @@ from scipro_agent.suites.folders.units import bracketed, is_axis_unit, role_of
 
 _LONGEST = 120
 _OUTSIDE_BRACKETS = r"(?![^(\[]*[)\]])"
-_CORNER_SPLITS = [r" \\ ", r" / ", r"\\", r"(?<!\b1)/", r" vs\.? ", r" [x×] ", r" ?[|;] ?"]
+_DOWN = re.compile(r"(?i)[↓⇓]|^rows? ?[:=]|\((?:rows?|down)\)")
+_ACROSS = re.compile(r"(?i)[→⇒]|->|^col(?:umn)?s? ?[:=]|\((?:col(?:umn)?s?|across)\)")
+_CORNER_SPLITS = [r" \\ ", r" / ", r"(?i),? (?=(?:row|col|column)s? ?[:=])", r"\\", r"(?<!\b1)/"]
+_CORNER_SPLITS += [r" vs\.? ", r" [x×] ", r" ?[|;] ?", r"(?<=[↓→]),? "]
 _NAME_SPLITS = [r"\t", ";", ",", r" {2,}", r"(?<=[)\]]) ", r" (?![(\[])"]
+_DRESSED = re.compile(
+    r"(?:(?P<name>[^=]{1,30}?) ?= ?)?(?P<number>[-+−]?\d[\d.,]*+(?:[eE][-+]?\d+)?) ?(?P<unit>.*)"
+)
 _UNIT = re.compile(
     r"[(\[].*[)\]]|(?:[fpnuµμmckMG]?(?:eV|Ω|[Oo]hms?|Hz|[KVAWTsmg]|Pa|bar|Oe|emu|°C|%)"
     r"(?:\^?[-⁻]?[\d¹²³])?[ ·*./-]?)+|1/\w+|(?i:counts?|cts|cps|a\.? ?u\.?|arb\.?(?: ?u\w*\.?)?)"
@@ -33,6 +39,9 @@ def split_corner(corner: str) -> tuple[str, str]:
     for separator in _CORNER_SPLITS:
         names = _attach_units(re.split(separator + _OUTSIDE_BRACKETS, corner))
         if len(names) == 2 and all(names):
+            if _ACROSS.search(names[0]) or _DOWN.search(names[1]):
+                names.reverse()
+            names = [_ACROSS.sub("", _DOWN.sub("", name)).strip() for name in names]
             rows, columns = (re.sub(r" / (.+)", r" (\1)", name) for name in names)
             return rows, columns
     return corner.replace(" / ", "/"), ""
@@ -69,6 +78,20 @@ def table_labels(
         pairs = (split_corner(line.text.strip(",;\t")) for line in reversed(above))
         return next((pair for pair in pairs if all(map(_names_an_axis, pair))), ("", ""))
     return rows, columns
+
+
+def bare_axis(line: Line) -> tuple[Line, str] | None:
+    """A header such as "T=10 K, T=20 K, …" with only its numbers, and the name that they share."""
+    cells = [cell for cell in line.cells[1:] if cell.strip()]
+    matches = [match for cell in cells if (match := _DRESSED.fullmatch(cell.strip()))]
+    dresses = {(match["name"] or "", match["unit"]) for match in matches}
+    if len(cells) < 2 or len(matches) < len(cells) or len(dresses) > 1:
+        return None
+    name, unit = dresses.pop()
+    if not (_is_unit(unit) if unit else name):
+        return None
+    numbers = [_DRESSED.sub(r"\g<number>", cell.strip()) for cell in line.cells[1:]]
+    return line._replace(cells=[line.cells[0], *numbers]), tidy_label(_with_unit(name or "x", unit))
 
 
 def _spanning_heading(line: Line) -> str:

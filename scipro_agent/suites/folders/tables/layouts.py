@@ -16,13 +16,22 @@ from scipro_agent.suites.folders.tables.cells import (
     is_number,
 )
 from scipro_agent.suites.folders.tables.decimals import sure_decimal
-from scipro_agent.suites.folders.tables.labels import column_names, table_labels, tidy_label
+from scipro_agent.suites.folders.tables.labels import (
+    bare_axis,
+    column_names,
+    table_labels,
+    tidy_label,
+)
 from scipro_agent.suites.folders.tables.sheet import Line, Sheet
+from scipro_agent.suites.folders.units import bracketed
 from scipro_agent.suites.table import Table
 
 Array = NDArray[np.float64]
 
-_PICK_COLUMNS = 'For a curve, name two of the columns in question.toml: axes = ["x", "y"].'
+_PICK_COLUMNS = (
+    'Or pick columns by their headings in question.toml: axes = ["x", "y"] for a curve, and '
+    "three for a list of pixels."
+)
 _NO_COLUMN_AXIS = (
     "no column axis was found. Begin the table with a line that holds a corner label, such as "
     f"'Energy (eV) / Momentum (1/Å)', and then one number for each column. {_PICK_COLUMNS}"
@@ -37,6 +46,7 @@ def interpret(sheet: Sheet, found: Findings, *, rounded_axes: bool) -> Table:
         raise Unreadable("it needs at least two lines of data, each with an axis value and more.")
     if width <= 3:
         _refuse_a_spoilt_first_point(sheet)
+    sheet, column_label = _with_bare_axis(sheet)
     header = _axis_line(sheet, width)
     if header is None and width <= 3:
         _check_lines(sheet, width)
@@ -45,7 +55,7 @@ def interpret(sheet: Sheet, found: Findings, *, rounded_axes: bool) -> Table:
             return table
     if header is None:
         header, sheet = _promote_first_line(sheet)
-    table = _matrix(sheet, header)
+    table = _matrix(sheet, header, column_label)
     if not rounded_axes:
         _refuse_repeats(table, sheet, header)
     return table
@@ -70,6 +80,15 @@ def _without_index_column(sheet: Sheet, found: Findings) -> Sheet:
     found.notes.append("left out the first column, which only numbers the lines")
     above = [line._replace(cells=line.cells[1:] or [""]) for line in sheet.above]
     return replace(sheet, above=above, grid=sheet.grid[:, 1:], lengths=sheet.lengths - 1)
+
+
+def _with_bare_axis(sheet: Sheet) -> tuple[Sheet, str]:
+    """Where each value of the column axis carries a name or a unit, the two apart."""
+    for line in sheet.above[-3:]:
+        if len(line.cells) >= sheet.grid.shape[1] and (bare := bare_axis(line)):
+            above = [bare[0] if other is line else other for other in sheet.above]
+            return replace(sheet, above=above), bare[1]
+    return sheet, ""
 
 
 def _axis_line(sheet: Sheet, width: int) -> Line | None:
@@ -128,7 +147,18 @@ def _curve(sheet: Sheet, found: Findings) -> Table:
         )
     if distinct < len(x):
         found.warnings.append(f"{len(x) - distinct} of its points repeat a value of x")
+    if _is_steady(y) and not _is_steady(x) and len(x) > 5:
+        found.warnings.append(
+            "its second column looks like the axis, but the first is taken for it. To swap them, "
+            'name them in question.toml, the axis first: axes = ["…", "…"]'
+        )
     return Table(x_name, y_name, x, None, y)
+
+
+def _is_steady(values: Array) -> bool:
+    """Whether they run one way in steps of about one size, as an axis does."""
+    steps = np.diff(values) * np.sign(values[-1:] - values[:1])
+    return len(steps) > 0 and bool(0 < steps.max() < 3 * steps.min())
 
 
 def _pixel_list(sheet: Sheet, found: Findings) -> Table | None:
@@ -184,16 +214,14 @@ def _promote_first_line(sheet: Sheet) -> tuple[Line, Sheet]:
     )
     width = _used_width(rest.grid)
     has_corner = _used_width(top[None]) >= width
-    steps = np.diff(top[has_corner : _used_width(top[None])])
-    is_steady = len(steps) > 0 and bool((steps > 0).all() or (steps < 0).all())
-    is_steady = is_steady and np.abs(steps).max() < 3 * np.abs(steps).min()
+    is_steady = _is_steady(top[has_corner : _used_width(top[None])])
     # The corner is 0 by custom, or in gnuplot's form the number of columns.
     if not is_steady or (has_corner and top[0] not in (0, -1, width - 1)):
         raise Unreadable(_NO_COLUMN_AXIS, line.number)
     return line._replace(cells=["", *line.cells[has_corner:]]), rest
 
 
-def _matrix(sheet: Sheet, header: Line) -> Table:
+def _matrix(sheet: Sheet, header: Line, column_label: str) -> Table:
     width = _used_width(sheet.grid)
     _check_lines(sheet, width)
     corner, columns = _column_axis(sheet, header, width)
@@ -202,7 +230,10 @@ def _matrix(sheet: Sheet, header: Line) -> Table:
         if count_numbers(line.cells) > 1:
             raise Unreadable("it is neither a heading nor a whole line of data.", line.number)
     above = [line for line in sheet.above if line.number < header.number]
-    labels = table_labels(corner, above, below, len(columns) + 1)
+    row_label, in_corner = table_labels(corner, above, below, len(columns) + 1)
+    if in_corner and (unit := bracketed(column_label)) and not bracketed(in_corner):
+        in_corner += f" ({unit})"
+    labels = row_label, in_corner or column_label
     if not any(labels) and _counts_up(columns):
         raise Unreadable(
             "these look like the columns' numbers, not an axis. Write the axis values here, or "

@@ -1,6 +1,7 @@
 """From a file to a table, with the limits checked before the reading."""
 
 import codecs
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,17 +9,13 @@ import numpy as np
 
 from scipro_agent.suites.folders import files
 from scipro_agent.suites.folders.findings import Findings
-from scipro_agent.suites.folders.tables.cells import (
-    SEPARATORS,
-    Decimal,
-    Dialect,
-    find_separator,
-    probes,
-)
+from scipro_agent.suites.folders.tables.cells import Decimal, find_separator, probes
+from scipro_agent.suites.folders.tables.columns import named_columns
 from scipro_agent.suites.folders.tables.igor import is_igor_text, parse_igor
 from scipro_agent.suites.folders.tables.labels import tidy_label
 from scipro_agent.suites.folders.tables.layouts import interpret
-from scipro_agent.suites.folders.tables.sheet import MAX_TITLE_LINES, TOO_MANY_CELLS, parse_sheet
+from scipro_agent.suites.folders.tables.scienta import as_plain_table, is_scienta_text
+from scipro_agent.suites.folders.tables.sheet import TOO_MANY_CELLS, parse_sheet
 from scipro_agent.suites.table import Table
 
 _CHUNK = 1 << 20
@@ -29,35 +26,21 @@ def read_table(
     suite: Path,
     found: Findings,
     *,
-    axes: tuple[str, str] | None = None,
+    axes: Sequence[str] | None = None,
     decimal: Decimal | None = None,
     rounded_axes: bool = False,
 ) -> Table:
-    """`axes` names a file's axes or, if they head two of its columns, picks those as a curve."""
+    """`axes` names the axes. Names that head columns pick those: two a curve, three pixels."""
     text = read_bounded_text(path, suite)
     if axes is None:
         return parse_table(text, found, decimal=decimal, rounded_axes=rounded_axes)
-    rows, columns = (tidy_label(name).replace(" / ", "/") for name in axes)
-    text = _two_columns(text, axes) or text
-    table = parse_table(text, found, decimal=decimal, rounded_axes=rounded_axes)
+    rows, columns = (tidy_label(name).replace(" / ", "/") for name in axes[:2])
+    if (picked := named_columns(text, axes)) is None and len(axes) > 2:
+        raise files.Unreadable("no line of it holds the three names that axes gives.")
+    table = parse_table(picked or text, found, decimal=decimal, rounded_axes=rounded_axes)
     if (table.column_label, table.row_label) == (rows, columns):
         return table  # the file has the same names, and knows better which is which
     return replace(table, row_label=rows, column_label=columns)
-
-
-def _two_columns(text: str, names: tuple[str, str]) -> str | None:
-    """The text with only the named columns and the same line numbers, unless they form a grid."""
-    lines = files.split_lines(text)
-    for index, line in enumerate(lines[:MAX_TITLE_LINES]):
-        for dialect in map(Dialect, SEPARATORS) if all(name in line for name in names) else ():
-            header = [cell.strip() for cell in dialect.split(line.lstrip("# "))]
-            if set(names) <= set(header):
-                x, y = map(header.index, names)
-                rows = [dialect.split(line) + [""] * len(header) for line in lines[index + 1 :]]
-                if len(header) == 3 and 2 * len({row[x] for row in rows}) <= len(rows):
-                    return None
-                return "\n" * (index + 1) + "\n".join(f"{row[x]}\t{row[y]}" for row in rows)
-    return None
 
 
 def parse_table(
@@ -68,6 +51,7 @@ def parse_table(
     with np.errstate(over="ignore", invalid="ignore"):
         if is_igor_text(text):
             return parse_igor(text)
+        text = as_plain_table(text) if is_scienta_text(text) else text
         return interpret(parse_sheet(text, decimal, found), found, rounded_axes=rounded_axes)
 
 

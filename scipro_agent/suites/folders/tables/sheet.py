@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from statistics import median_high, mode
 from typing import NamedTuple
@@ -10,16 +10,23 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from scipro_agent.suites.folders.files import MAX_CELLS, Unreadable, quoted, split_lines
+from scipro_agent.suites.folders.files import (
+    MAX_CELLS,
+    MAX_TITLE_LINES,
+    Unreadable,
+    quoted,
+    split_lines,
+)
 from scipro_agent.suites.folders.findings import Findings
 from scipro_agent.suites.folders.tables import cells
 from scipro_agent.suites.folders.tables.cells import Decimal, Dialect, count_numbers, is_number
+from scipro_agent.suites.folders.tables.columns import data_width
 from scipro_agent.suites.folders.tables.decimals import find_decimal_marks
 
 TOO_MANY_CELLS = f"it is past the limit of {MAX_CELLS:,} cells. Crop or bin the data."
-MAX_TITLE_LINES = 5_000
+_FOR_TEXT = 'If its lines begin with text, pick columns in question.toml: axes = ["x", "y"].'
 _CELLS_AT_A_TIME = 50_000
-_SUMMARY = re.compile(r"\W*(grand )?(totals?|sum|mean|average)\b", re.IGNORECASE)
+_SUMMARY = re.compile(r"\W*(grand )?(totals?|sum|all|mean|average|median|max|min)\b", re.IGNORECASE)
 
 
 class Line(NamedTuple):
@@ -45,18 +52,20 @@ def parse_sheet(text: str, decimal: Decimal | None, found: Findings) -> Sheet:
     lines = _join_wrapped_cells(split_lines(text))
     sample = cells.probes(lines)
     if (separator := cells.find_separator(sample)) is None:
-        raise Unreadable("it holds no table: no line has two numbers side by side.")
+        raise Unreadable(f"it holds no table: no line begins with two numbers. {_FOR_TEXT}")
     frame = _Frame(Dialect(separator), sample)
     start = frame.start(lines)
     above = [frame.line(lines, index) for index in range(start) if frame.has_content(lines[index])]
     kept = frame.body(lines, start, {line.text for line in above}, found)
     body = [lines[index] for index in kept]
     numbers = np.array(kept, dtype=np.int64) + 1
-    dialect = Dialect(separator, decimal or ".")
+    if frame.leave_out_asides(above, body, found):
+        above = [frame.line(lines, line.number - 1) for line in above]
+    dialect = replace(frame.dialect, decimal=decimal or ".")
     if decimal is None:
         headings = [cell for line in above[-3:] for cell in line.cells]
-        dialect = find_decimal_marks(body, numbers, headings, separator, frame.margin)
-    if dialect != Dialect(","):
+        dialect = find_decimal_marks(body, numbers, headings, dialect, frame.margin)
+    if (separator, dialect.decimal) != (",", "."):
         commas = ", with decimal commas" if dialect.decimal == "," else ""
         found.notes.append(f"cells are separated by {cells.SEPARATORS[separator]}{commas}")
     grid, lengths = _parse_body(body, numbers, dialect)
@@ -111,7 +120,7 @@ class _Frame:
             candidate = index if candidate is None else candidate
             if count_numbers(row[:200]) >= self.fewest_numbers:
                 return candidate
-        raise Unreadable("it holds no table: no line is an axis value followed by data.")
+        raise Unreadable(f"it holds no table: no line is an axis value and data. {_FOR_TEXT}")
 
     def body(self, lines: list[str], start: int, headers: set[str], found: Findings) -> list[int]:
         """The indices of the data: without gaps, comments, repeated headers or footnotes."""
@@ -129,6 +138,20 @@ class _Frame:
             first = kept[end]
             found.notes.append(f"left out the text from line {first + 1}: {quoted(lines[first])}")
         return kept[:end]
+
+    def leave_out_asides(self, above: Sequence[Line], body: Sequence[str], found: Findings) -> bool:
+        """From now on, split lines without any columns of remarks at their end."""
+        if self.dialect.separator == " ":  # where a heading need not stand over its column
+            return False
+        headings = [line.cells for line in above[-3:]]
+        sample = [self.dialect.split(line)[self.margin :] for line in cells.probes(body)]
+        if (width := data_width(headings, sample)) is None:
+            return False
+        names = next(row for row in headings if "".join(row[width:]).strip())
+        found.notes += [f"left out the column {quoted(n.strip())}" for n in names[width:] if n]
+        asides = range(self.margin + width, self.margin + max(map(len, headings)))
+        self.dialect = replace(self.dialect, asides=asides)
+        return True
 
     def _is_footnote(self, row: list[str]) -> bool:
         head = next((cell.strip() for cell in row if cell.strip()), "")
@@ -180,7 +203,7 @@ def _parse_block(
 
 def _parse_plain(lines: Sequence[str], dialect: Dialect) -> NDArray[np.float64] | None:
     """NumPy's fast parser, for lines that hold nothing unusual."""
-    if dialect.odd_column is not None:
+    if dialect.odd_column is not None or dialect.asides:
         return None
     if dialect.decimal == ",":
         if dialect.separator == "," or any("." in line for line in lines):
