@@ -117,7 +117,7 @@ def _settings(question: Question) -> dict[str, _Setting]:
         own.append("unit")
     widths = "gamma", "authors_gamma", "relative_gamma", "unit"
     if any(getattr(kind, key) != getattr(base, key, None) for key in widths):
-        own += widths[:2]
+        own += ["gamma"] + ["authors_gamma"] * (kind.authors_gamma != kind.gamma)
     source = label.source
     if label.seed is not None:
         source = f"the {label.suite} suite, seed {label.seed}, resolution {label.resolution}"

@@ -57,6 +57,16 @@ def test_ones_own_quantity_keeps_ones_own_axes(tmp_path):
     assert question.truth.score([3.5, 1]) == question.truth.score([3.5, 1], "authors") == 0.75
 
 
+@pytest.mark.parametrize(
+    ("unit", "answer", "drawn_as"),
+    [("K", 5, "row_positions"), ("cm⁻¹", 150, "column_positions"), ("V", 5, "none")],
+)
+def test_ones_own_number_is_plotted_on_the_axis_that_has_its_unit(unit, answer, drawn_as, tmp_path):
+    data = "T (K) / Shift (1/cm),100,200\n4,1,2\n9,3,4\n"
+    folder = write_folder(tmp_path, own("number", unit), answer, data)
+    assert read_one(folder).kind.drawn_as == drawn_as
+
+
 def test_each_answer_follows_its_own_table(tmp_path):
     example = f'[[examples]]\nfile = "other.csv"\nanswer = {list(range(12))}'
     write_folder(tmp_path, f"{own('per_row')}\n{example}", list(range(12)))
