@@ -57,7 +57,7 @@ def test_a_suite_is_27_types_at_five_levels_that_differ_in_noise_alone(suite):
 
 
 @pytest.mark.parametrize(
-    ("suite", "pinned"), [("paper", "fcfec687fe600c49"), ("lab", "eaa1009d8d0536bf")]
+    ("suite", "pinned"), [("paper", "c426e715a4ed6275"), ("lab", "c233e7a8a32567df")]
 )
 def test_every_number_of_seed_0_is_pinned(suite, pinned):
     """Stores know a question by its data. If this changes, users pay for every attempt again."""

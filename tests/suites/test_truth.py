@@ -68,9 +68,9 @@ def energy_of_a_single_peak(view):
 
 
 def half_the_splitting(view):
-    """Of the two peaks in the column that looks the same from above and below."""
-    curves = sample(view, refined(view.columns, 4000), view.rows)
-    curve = curves[:, (np.abs(curves - curves[::-1]).sum(axis=0) / curves.sum(axis=0)).argmin()]
+    """Of the two peaks in the column where most of their tails reach the Fermi level."""
+    k = refined(view.columns, 4000)
+    curve = sample(view, [k[sample(view, k, [0]).argmax()]], view.rows)[:, 0]
 
     def pair(w, place, width, upper, lower):
         return upper / (1 + ((w - place) / width) ** 2) + lower / (1 + ((w + place) / width) ** 2)
@@ -159,6 +159,15 @@ def test_the_fermi_energy_is_where_the_table_falls_to_half():
         for text, answer in zip(question.problem.datasets.values(), answers, strict=True):
             _, energy, values = parse(text)
             assert np.interp(-500, -values[:, 0], energy) == pytest.approx(answer, abs=3e-4)
+
+
+def test_the_superconductor_is_symmetrised_and_keeps_its_coherence_factors():
+    (question,) = draw_suite(Selection(patterns=("B6_n0",)))
+    for text in question.problem.datasets.values():
+        values = parse(text)[2]
+        assert np.abs(values - values[::-1]).max() <= 1
+        # Without coherence factors, the deepest row would cross two equal branches.
+        assert len(find_peaks(values[0], prominence=values[0].max() / 4)[0]) == 1
 
 
 @pytest.mark.parametrize("name", recipes())

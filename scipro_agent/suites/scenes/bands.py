@@ -4,7 +4,7 @@ from functools import partial
 
 from scipro_agent.spectra.arrays import Array
 from scipro_agent.spectra.dispersions import band_energy, band_momentum, band_speed, parabola
-from scipro_agent.spectra.lineshapes import bogoliubov_spectrum, spectral_function
+from scipro_agent.spectra.lineshapes import bogoliubov_spectrum, fermi_function, spectral_function
 from scipro_agent.suites.dice import Dice
 from scipro_agent.suites.scenes.scene import (
     Scene,
@@ -88,16 +88,20 @@ def dirac_cone(dice: Dice) -> Scene:
 
 
 def superconductor(dice: Dice) -> Scene:
+    """Symmetrised as measurements are: in I(ω) + I(−ω) the Fermi function cancels at k_F."""
     extent = dice("energy_extent")
     window = Window(*momentum_span(dice), -extent, extent)
     k_top, travel = crossing(dice, window)
     k_fermi, velocity = k_top + travel / 2, -window.depth / travel
-    gap, damping = dice("gap"), dice("damping")
+    gap, damping, temperature = dice("gap"), dice("damping"), dice("temperature")
+
+    def measured(k: Array, omega: Array) -> Array:
+        branches = bogoliubov_spectrum(omega, band_energy(k, k_fermi, velocity), gap, damping)
+        return branches * fermi_function(omega, temperature)
+
     return Scene(
         window,
-        lambda k, omega: bogoliubov_spectrum(
-            omega, band_energy(k, k_fermi, velocity), gap, damping
-        ),
+        lambda k, omega: measured(k, omega) + measured(k, -omega),
         {"gap": lambda k, omega: gap},
     )
 
