@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 from inspect_ai.model import (
     ChatMessage,
@@ -42,7 +43,7 @@ def view_of(call: ToolCall) -> ToolCallView:
     return ToolCallView(call=ToolCallContent(title=tool.NAME, format="markdown", content=code))
 
 
-def content(text: str, images: Sequence[bytes]) -> str | list[ContentText | ContentImage]:
+def content(text: str, images: Sequence[bytes]) -> str | list[Any]:
     plots = [ContentImage(image=data_url(image)) for image in images]
     return [ContentText(text=text), *plots] if plots else text
 
@@ -50,11 +51,7 @@ def content(text: str, images: Sequence[bytes]) -> str | list[ContentText | Cont
 def tool_messages(exchange: Exchange, request: ChatMessageAssistant) -> Iterator[ChatMessageTool]:
     for call, result in zip(request.tool_calls or [], exchange.results, strict=True):
         told = content(tool.result_text(result), result.images)
-        yield ChatMessageTool(
-            content=told if isinstance(told, str) else [*told],
-            tool_call_id=call.id,
-            function=call.function,
-        )
+        yield ChatMessageTool(content=told, tool_call_id=call.id, function=call.function)
 
 
 def refusal_in(result: ChatMessage) -> str:

@@ -26,7 +26,7 @@ MOST_LOSSES = 3
 class ClusterExecutor:
     def __init__(self, solvers: Sequence[Solver], settings: Settings, say: Say) -> None:
         self._solvers = list(solvers)
-        self._stopped = False
+        self._stopped = self._hung_up = False
         order = _order(solvers, settings)
         with ExitStack() as opened:
             self._fleet = Fleet(opened.enter_context(connect(settings.scheduler or "")), order, say)
@@ -61,7 +61,9 @@ class ClusterExecutor:
                 try:
                     outcome: Outcome | None = link.ask(request, watched)
                 except Lost:
-                    watched.write_off()
+                    # When we hang up, the runner has written off what was still on its way.
+                    if not self._hung_up:
+                        watched.write_off()
                     continue
                 except Failed as error:
                     return Outcome("error", Transcript(), reason=str(error))
@@ -74,6 +76,7 @@ class ClusterExecutor:
         if not stopped_before:
             self._fleet.stop()
         if stopped_before or not self._fleet.is_busy:
+            self._hung_up = True
             self._opened.close()
 
 

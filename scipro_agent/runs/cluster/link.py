@@ -3,6 +3,7 @@
 import itertools
 import pickle
 import pkgutil
+import sys
 import threading
 from collections.abc import Callable
 from queue import SimpleQueue
@@ -39,6 +40,7 @@ class Link:
     def open(self) -> None:
         """Raises Failed or Lost."""
         try:
+            self._check_python()
             self._check_version()
             self._run(station.open_station, self._client.id)
         except Failed:
@@ -80,12 +82,24 @@ class Link:
     def _check_version(self) -> None:
         remedy = f"Install scipro-agent {VERSION} there, and restart the worker."
         try:
-            # A function of Python's own, since the worker may have none of ours.
-            version = self._run(pkgutil.resolve_name, "scipro_agent.version:VERSION")
-        except ImportError:
+            version = self._look_up("scipro_agent.version:VERSION")
+        except Exception as error:
+            # Dask hands back an error that it cannot pickle as a plain one, with the name in it.
+            if "ModuleNotFoundError" not in repr(error):
+                raise
             raise Failed(f"It does not have scipro-agent. {remedy}") from None
         if version != VERSION:
             raise Failed(f"It has scipro-agent {version}. {remedy}")
+
+    def _check_python(self) -> None:
+        """A pickled function is bytecode, which would crash another version's interpreter."""
+        theirs, ours = map(_python, (self._look_up("sys:hexversion"), sys.hexversion))
+        if theirs != ours:
+            raise Failed(f"It runs Python {theirs}. Start it with {ours}, which the client runs.")
+
+    def _look_up(self, name: str) -> Any:
+        """With a function of Python's own, since the worker may have none of ours."""
+        return self._run(pkgutil.resolve_name, name)
 
     def _run(self, function: Callable[..., Any], *arguments: Any) -> Any:
         return self._client.run(function, *arguments, workers=[self.address])[self.address]
@@ -107,6 +121,10 @@ class Link:
         for number, message in pickle.loads(self._run(station.collect_letters, self._client.id)):
             if inbox := self._inboxes.get(number):
                 inbox.put(message)
+
+
+def _python(hexversion: int) -> str:
+    return f"{hexversion >> 24}.{hexversion >> 16 & 0xFF}"
 
 
 def _serve(call: Call, served_by: object) -> Result:

@@ -1,16 +1,18 @@
 """Reaching the scheduler."""
 
+import asyncio
 import logging
 import warnings
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
-from distributed import Client
+from distributed import Client, Security, rpc
 from distributed.versions import VersionMismatchWarning
 
 from scipro_agent.errors import UsageError
 
-CONNECT_SECONDS = 5.0
+CONNECT_SECONDS = 10.0
 SILENCE_SECONDS = 60.0
 
 
@@ -39,6 +41,9 @@ def _client(address: str) -> Client:
     if not address.strip():
         raise UsageError(f"{form}.")
     try:
+        # On a thread, since a notebook's own has an event loop running.
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(asyncio.run, asyncio.wait_for(_greet(address), CONNECT_SECONDS)).result()
         with warnings.catch_warnings(action="ignore", category=VersionMismatchWarning):
             return Client(address, timeout=CONNECT_SECONDS, set_as_default=False, name="scipro")
     except OSError:
@@ -47,6 +52,13 @@ def _client(address: str) -> Client:
         ) from None
     except Exception as error:
         raise UsageError(f"Cannot connect to {address}: {error}. {form}.") from None
+
+
+async def _greet(address: str) -> None:
+    """A Client would wait for ever on a port that is open and silent, as a stale tunnel's is."""
+    async with rpc(address, connection_args=Security().get_connection_args("client")) as peer:
+        if (kind := (await peer.identity())["type"]) != "Scheduler":
+            raise ValueError(f"it is a {kind}")
 
 
 @contextmanager

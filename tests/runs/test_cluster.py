@@ -1,0 +1,291 @@
+"""Runs on a real Dask scheduler and two worker processes. The client has no key."""
+
+import os
+import pickle
+import signal
+import socket
+import struct
+import subprocess
+import sys
+import threading
+from collections import Counter
+
+import pytest
+from distributed import Client
+
+import scipro_agent
+from scipro_agent.runs import conduct, runner
+from scipro_agent.runs.cluster import fleet, scheduler
+from scipro_agent.runs.store.reader import StoreReader
+from tests.support.cluster import Cluster
+from tests.support.loopback import QUOTA, Failure, Loopback, Step
+from tests.support.runs import edges, only_row, rows
+from tests.support.sandboxes import containers_of, eventually
+
+KEYS = ("sk-of-the-first-worker", "sk-of-the-second-worker")
+PATIENCE = 120
+
+
+@pytest.fixture(scope="module")
+def _shared(tmp_path_factory):
+    with Cluster(tmp_path_factory.mktemp("cluster")) as cluster:
+        cluster.holders = {}
+        yield cluster
+
+
+@pytest.fixture
+def cluster(_shared):
+    """One worker for each key. A test may kill them."""
+    vacant = [key for key in KEYS if _shared.holders.get(key) not in _shared.workers]
+    added = _shared.add_workers(*({"SCIPRO_API_KEY": key} for key in vacant))
+    _shared.holders |= zip(vacant, added, strict=True)
+    return _shared
+
+
+def run(server, out, questions, address, **options):
+    options = {"mode": "text", "baselines": False, "concurrency": 1, "quiet": True} | options
+    return scipro_agent.run(
+        "compatible/scripted", questions, base_url=server.url, out=out, scheduler=address, **options
+    )
+
+
+def keys_used(server):
+    posts = (request for request in server.traffic if request.method == "POST")
+    return Counter(request.headers["authorization"].removeprefix("Bearer ") for request in posts)
+
+
+def costs(out):
+    with StoreReader(out) as store:
+        return [cost for (cost,) in store.query("SELECT cost FROM requests")]
+
+
+def results(out):
+    """The rows, without their clocks and bills."""
+    names = list(rows(out)[0])
+    kept = [*names[: names.index("requests")], "turns", "cells", "problem"]
+    return [{name: row[name] for name in kept} for row in rows(out)]
+
+
+def test_workers_use_their_own_keys_and_get_neither_truth_nor_seed(cluster, tmp_path, monkeypatch):
+    sent, dask_run = [], Client.run
+
+    def recorded(client, function, *arguments, **options):
+        sent.append(pickle.dumps(arguments))
+        return dask_run(client, function, *arguments, **options)
+
+    monkeypatch.setattr(Client, "run", recorded)
+    monkeypatch.setenv("SCIPRO_API_KEY", "sk-of-the-client")
+    seeds = (1_234_567_891, 1_234_567_892)
+    questions = scipro_agent.load_questions(questions="A1", noise=0, seed=seeds, resolution=20)
+    both = threading.Barrier(2)
+    with Loopback(lambda seen: f"Answer: {both.wait(PATIENCE)}", keys=KEYS) as server:
+        assert run(server, tmp_path, questions, cluster.address).complete
+    assert keys_used(server) == dict.fromkeys(KEYS, 1)
+
+    wire = b"".join(sent)
+    assert b"sk-of-the-client" not in wire
+    for question in questions:
+        assert struct.pack(">d", question.problem.examples["A"]) in wire
+        assert struct.pack(">d", question.truth.answer) not in wire
+        assert struct.pack("<i", question.label.seed) not in wire
+
+
+def test_the_client_holds_the_budget(cluster, tmp_path):
+    """Each reply costs $1, and the other worker may have one on its way at the cap."""
+    with Loopback(Step("Answer: 1", output_tokens=1000), keys=KEYS) as server:
+        ended = run(server, tmp_path, edges(8), cluster.address, price=(0, 1000), max_cost=3)
+    assert 3 <= server.count <= 4
+    assert costs(tmp_path) == [1] * server.count
+    assert (ended.scored, ended.left) == (server.count, 8 - server.count)
+
+
+def test_a_billed_failure_is_recorded_and_a_spent_quota_stops_every_worker(cluster, tmp_path):
+    script = [Step("Answer: 1", broken="drop"), Failure(429), "Answer: 1", QUOTA]
+    with Loopback(script, keys=KEYS) as server:
+        assert run(server, tmp_path, edges(), cluster.address).complete
+        assert only_row(tmp_path)["requests"] == 2
+        ended = run(server, tmp_path, edges(8), cluster.address)
+    assert ended.left >= 5 and "quota" in ended.reasons[0]
+
+
+@pytest.mark.docker
+def test_a_script_and_a_function_run_on_the_workers(cluster, tmp_path):
+    script = tmp_path / "count.py"
+    script.write_text("def solve(folder, kind): return len(list(folder.iterdir()))")
+    solvers = [f"script/{script}", lambda folder, kind: os.getpid()]
+    options = {"out": tmp_path, "scheduler": cluster.address, "baselines": False, "quiet": True}
+    assert scipro_agent.run(solvers, edges(), **options).complete
+    function, script = rows(tmp_path)
+    assert function["answer"] in [worker.pid for worker in cluster.workers.values()]
+    assert script["answer"] == len(edges()[0].problem.files())
+
+
+@pytest.mark.docker
+def test_ctrl_c_ends_the_workers_code_and_keeps_the_reply_on_its_way(cluster, tmp_path):
+    def script(seen):
+        if seen.results:
+            return Step(code="import time; time.sleep(60)")
+        if first.acquire(blocking=False):
+            return Step(code="1")
+        eventually(lambda: server.count == 3 and len(sandboxes()) == 2)
+        process.send_signal(signal.SIGINT)
+        eventually(lambda: not sandboxes())
+        return "Answer: 1"
+
+    def sandboxes():
+        return [box for worker in cluster.workers.values() for box in containers_of(worker.pid)]
+
+    first = threading.Lock()
+    patient = "import scipro_agent.runs.runner as runner; runner.GRACE_SECONDS = 60"
+    with Loopback(script, keys=KEYS) as server:
+        flags = ["--questions", "A1", "--resolution", "20", "--no-baselines", "--concurrency", "1"]
+        flags += [*server.flags("compatible"), "--scheduler", cluster.address, "--out", tmp_path]
+        command = [sys.executable, "-c", f"{patient}; import scipro_agent.__main__", "run", *flags]
+        process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+        message = process.communicate(timeout=PATIENCE)[1]
+    assert process.returncode == 1
+    assert "same command again" in message and "Traceback" not in message, message
+    assert sorted(row["status"] for row in rows(tmp_path)) == ["answered", "error"]
+    assert len(costs(tmp_path)) == server.count == 3
+
+
+def test_a_request_that_outlasts_ctrl_c_is_recorded_once(cluster, tmp_path, monkeypatch):
+    def interrupted(self, seconds=None):
+        if seconds is None:
+            eventually(lambda: server.count == 2)
+            raise KeyboardInterrupt
+
+    def close_and_settle(store, *exception):
+        eventually(lambda: not any("_work" in thread.name for thread in threads()))
+        return leave(store, *exception)
+
+    def threads():
+        return set(threading.enumerate()) - earlier
+
+    earlier, leave = set(threading.enumerate()), conduct.Store.__exit__
+    monkeypatch.setattr(runner.Runner, "wait", interrupted)
+    monkeypatch.setattr(conduct.Store, "__exit__", close_and_settle)
+    with Loopback(Step(delay=PATIENCE), keys=KEYS) as server, pytest.raises(KeyboardInterrupt):
+        run(server, tmp_path, edges(4), cluster.address)
+    assert costs(tmp_path) == [None, None]
+
+
+@pytest.mark.parametrize(
+    ("patch", "message"),
+    [
+        ("patch('scipro_agent.version.VERSION', '0.0.0')", "It has scipro-agent 0.0.0. Install"),
+        ("patch.dict('sys.modules', scipro_agent=None)", "It does not have scipro-agent. Install"),
+        ("patch('sys.hexversion', 0x030900F0)", "It runs Python 3.9"),
+        ("patch('scipro_agent.solvers.programs.Program.digest', '')", "baseline/classic differs"),
+        ("patch.dict('os.environ', SCIPRO_API_KEY='sk-wrong-key')", "Incorrect API key"),
+        (
+            "patch.dict('os.environ', DOCKER_HOST='unix://{empty}/docker.sock', PATH='{empty}')",
+            "There is no sandbox",
+        ),
+    ],
+)
+def test_an_unfit_worker_is_named_before_anything_is_paid(cluster, tmp_path, patch, message):
+    unfit = cluster.holders[KEYS[1]]
+    mode = "sandbox" if "sandbox" in message else "text"
+    with (
+        Loopback(keys=KEYS) as server,
+        cluster.patched(unfit, patch.format(empty=tmp_path)),
+        pytest.raises(scipro_agent.UsageError, match=f"{unfit} cannot take this run.*{message}"),
+    ):
+        run(server, tmp_path, edges(), cluster.address, mode=mode, baselines=True)
+    assert server.count == 0
+
+
+@pytest.mark.docker
+def test_with_a_worker_killed_midway_the_rows_are_those_of_a_local_run(cluster, tmp_path):
+    """The worker dies in the second turn of its second attempt, with a request on its way."""
+
+    def script(seen):
+        if not seen.results:
+            return Step(code="import zlib; zlib.crc32(open('D.csv', 'rb').read()) % 10")
+        return f"Answer: {question_of(seen).truth.answer + int(seen.results[0]) / 1000}"
+
+    def question_of(seen):
+        return next(question for question in edges(6) if question.problem.statement in seen.prompt)
+
+    def kill_at_its_fourth(request):
+        if request.method != "POST":
+            return
+        if KEYS[0] not in request.headers["authorization"]:
+            assert killed.wait(PATIENCE)
+        elif keys_used(server)[KEYS[0]] == 4:
+            cluster.kill(address)
+            killed.set()
+        return
+
+    killed, address = threading.Event(), cluster.holders[KEYS[0]]
+    victim = cluster.workers[address].pid
+    options = {"mode": "sandbox", "baselines": True, "price": (1, 1)}
+    with Loopback(script, keys=KEYS, intercept=kill_at_its_fourth) as server:
+        assert run(server, tmp_path / "cluster", edges(4), cluster.address, **options).complete
+    with Loopback(script) as local:
+        run(local, tmp_path / "local", edges(4), None, **options | {"concurrency": 4})
+
+    assert results(tmp_path / "cluster") == results(tmp_path / "local")
+    assert Counter(row["model"] for row in rows(tmp_path / "local")) == dict.fromkeys(
+        ("baseline/classic", "baseline/guess", "compatible/scripted"), 4
+    )
+    paid = costs(tmp_path / "cluster")
+    assert (len(paid), paid.count(None)) == (server.count, 1) == (local.count + 2, 1)
+    eventually(lambda: not containers_of(victim))
+
+
+def test_a_worker_may_join_and_a_lost_scheduler_stops_the_run(tmp_path, monkeypatch):
+    def script(seen):
+        if server.count == 2:
+            cluster.add_workers({})
+        if server.count > 2:
+            cluster.scheduler.kill()
+        return Step("Answer: 1", delay=PATIENCE * (server.count > 1))
+
+    monkeypatch.setattr(scheduler, "CONNECT_SECONDS", 2)
+    with Cluster(tmp_path) as cluster, Loopback(script) as server:
+        with monkeypatch.context() as patch:
+            patch.setattr(fleet, "FIRST_WORKER_SECONDS", 0)
+            with pytest.raises(scipro_agent.UsageError, match="has no workers"):
+                run(server, tmp_path, edges(4), cluster.address)
+        cluster.add_workers({})
+        ended = run(server, tmp_path, edges(4), cluster.address)
+    assert (ended.scored, ended.left) == (1, 3)
+    assert ended.reasons == ("the connection to the scheduler was lost",)
+    assert len(costs(tmp_path)) == server.count == 3
+
+
+@pytest.mark.parametrize("listening", [False, True])
+def test_a_scheduler_that_does_not_answer_is_refused(tmp_path, monkeypatch, listening):
+    monkeypatch.setattr(scheduler, "CONNECT_SECONDS", 0.3)
+    with socket.socket() as port, Loopback() as server:
+        port.bind(("127.0.0.1", 0))
+        if listening:
+            port.listen()
+        address = f"tcp://127.0.0.1:{port.getsockname()[1]}"
+        with pytest.raises(
+            scipro_agent.UsageError, match=f"No Dask scheduler answered at {address}"
+        ):
+            run(server, tmp_path, edges(), address)
+    assert not server.traffic
+
+
+@pytest.mark.parametrize("address", ["", "tcp://127.0.0.1:port", "pigeon://127.0.0.1:1"])
+def test_what_is_no_address_is_refused(tmp_path, address):
+    with Loopback() as server, pytest.raises(scipro_agent.UsageError, match="`dask scheduler`"):
+        run(server, tmp_path, edges(), address)
+
+
+def test_a_workers_address_is_refused(cluster, tmp_path):
+    with Loopback() as server, pytest.raises(scipro_agent.UsageError, match="it is a Worker"):
+        run(server, tmp_path, edges(), cluster.holders[KEYS[1]])
+
+
+def test_a_missing_extra_names_the_install_command(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    with (
+        Loopback() as server,
+        pytest.raises(scipro_agent.UsageError, match=r"scipro-agent\[cluster]"),
+    ):
+        run(server, tmp_path, edges(), "")
