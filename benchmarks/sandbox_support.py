@@ -1,25 +1,20 @@
 """What the sandbox benchmarks share: a harness to run and watch, and a scripted model."""
 
 import argparse
-import contextlib
 import csv
 import io
 import subprocess
 import sys
 from pathlib import Path
 
-import psutil
-
-from scipro_agent.sandboxes import engine
 from scipro_agent.sandboxes.backends import choose_backend
-from scipro_agent.sandboxes.leftovers import OWNER_LABEL
-from scipro_agent.sandboxes.owners import owner
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 from tests.support.cli import COMMAND
 from tests.support.loopback import Loopback, Step
+from tests.support.sandboxes import containers_of, processes_of, still_running
 
-__all__ = ["Loopback", "Step"]
+__all__ = ["Loopback", "Step", "containers_of", "processes_of", "still_running"]
 
 
 def parser(docstring, *, any_backend=True):
@@ -48,36 +43,6 @@ def start_harness(server, out, *flags):
 def rows(out):
     report = [*COMMAND, "report", str(out), "--format", "csv"]
     return list(csv.DictReader(io.StringIO(subprocess.check_output(report, text=True))))
-
-
-def containers_of(pid):
-    """Only that process's containers: others may be using the engine."""
-    mark = f"{owner().partition('-')[0]}-{pid}"
-    with engine.client() as api:
-        return api.containers(all=True, filters={"label": f"{OWNER_LABEL}={mark}"})
-
-
-def processes_of(pid, sandbox):
-    """The processes, as the host sees them, of a harness's sandboxes."""
-    roots = [pid]
-    if sandbox == "docker":
-        with engine.client() as api:
-            for container in containers_of(pid):
-                with contextlib.suppress(*engine.ENGINE_ERRORS):
-                    roots.append(api.inspect_container(container["Id"])["State"]["Pid"])
-    found = set()
-    for root in filter(None, roots):
-        with contextlib.suppress(psutil.Error):
-            found |= {psutil.Process(root), *psutil.Process(root).children(recursive=True)}
-    return {process for process in found if process.pid != pid}
-
-
-def still_running(processes):
-    def running(process):
-        with contextlib.suppress(psutil.Error):
-            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-
-    return [process for process in processes if running(process)]
 
 
 def conclude(targets):

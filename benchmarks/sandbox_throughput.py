@@ -4,8 +4,8 @@
 
 The peer is Inspect AI with its Docker sandbox and its `python()` tool, and our target is a third of
 its time. Inspect needs Docker Engine 24.0.6 and Compose 2.21 or later. Where it refuses to run, its
-reason is printed and the peer is a container for each attempt with a new process for each cell. That
-peer has no model and no harness to pay for, and our target is half of its time.
+reason is printed and the peer is a container for each attempt with a new process for each cell.
+That peer has no model and no harness to pay for, and our target is half of its time.
 
 Every cell imports what it uses, since neither peer keeps any state.
 """

@@ -17,6 +17,7 @@ from .memory import memory_events
 # Seconds past a cell's deadline. `os.system` swallows the first interrupt, so there is a second.
 _INTERRUPT_AT = (0.0, 1.0)
 _RESTART_AT = 2.0
+_CHECK_UP_SECONDS = 0.25
 
 
 class MachineFault(Exception):
@@ -107,17 +108,17 @@ class Bridge:
         return cell
 
     def _execute(self, code: str, timeout: float, *, silent: bool) -> CellRecord:
-        """Follow a cell until it ends, its kernel dies, or it has ignored every interrupt."""
+        """Follow a cell until it ends, its kernel fails, or it has ignored every interrupt."""
         kernel = self._kernel
         kernel.printed()
         cell = CellRecord(kernel.execute(code, silent=silent), self._settings["output_characters"])
         alarms = [timeout + delay for delay in (*_INTERRUPT_AT, _RESTART_AT)]
-        while alarms and not cell.finished and kernel.status is None:
+        while alarms and not cell.finished and kernel.status is None and not kernel.ailment():
             self._obey_pauses(cell)
             if not cell.clock.running:
                 self._wait(None, cell)
             elif (left := alarms[0] - cell.clock.read()) > 0:
-                self._wait(min(left, 60), cell)
+                self._wait(min(left, _CHECK_UP_SECONDS), cell)
             else:
                 kernel.interrupt()
                 del alarms[0]
@@ -179,10 +180,12 @@ class Bridge:
         self._start_kernel()
 
     def _bury_kernel(self) -> str | None:
-        """If the kernel has died, start another and say how it died."""
+        """If the kernel has died or is of no more use, start another and say why."""
         self._kernel.reap()
         if (status := self._kernel.status) is None:
-            return None
+            if ailment := self._kernel.ailment():
+                self._restart_kernel()
+            return ailment
         memory = memory_events()
         out_of_memory = status == -signal.SIGKILL and memory.kills > self._memory_kills
         if out_of_memory and not memory.limit_reached:

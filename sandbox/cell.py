@@ -7,6 +7,7 @@ from typing import Any
 from . import wire
 from .output import Excerpt, share
 
+OUT_OF_MEMORY = "ran out of memory"
 _LOST = "The kernel was restarted: variables and imports are gone, files remain."
 
 
@@ -101,5 +102,5 @@ def cause_of_death(status: int, *, out_of_memory: bool) -> str:
     if status >= 0:
         return f"exited with status {status}"
     if out_of_memory:
-        return "ran out of memory"
+        return OUT_OF_MEMORY
     return f"died of signal {-status} ({signal.strsignal(-status)})"

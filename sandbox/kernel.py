@@ -16,9 +16,12 @@ import zmq
 from jupyter_client.blocking.client import BlockingKernelClient
 
 from . import shell, wire
+from .cell import OUT_OF_MEMORY
 from .guards import confine_kernel
+from .memory import address_space
 
 _PORTS = ("shell_port", "iopub_port", "stdin_port", "control_port", "hb_port")
+_BREATHING_ROOM = 16 << 20
 
 
 class KernelProcess:
@@ -39,6 +42,8 @@ class KernelProcess:
         self._client.write_connection_file()
         self.status: int | None = None
         """The exit status, negative for a signal, once the process has ended."""
+        self._address_space = rlimits.get("AS")
+        self._ailment: str | None = None
         self.pipe, self._writer = os.pipe()  # Holding the writing end spares us its end of file.
         os.set_blocking(self.pipe, False)
         self._pid = os.fork()
@@ -74,11 +79,23 @@ class KernelProcess:
 
     def messages(self) -> Iterator[dict[str, Any]]:
         """Some published messages: only a few, so that a flood makes us miss no deadline."""
-        with contextlib.suppress(Empty):
-            self._client.shell_channel.get_msg(timeout=0)  # A reply repeats what is published.
-        with contextlib.suppress(Empty):
-            for _ in range(16):
-                yield self._client.iopub_channel.get_msg(timeout=0)
+        try:
+            with contextlib.suppress(Empty):
+                self._client.shell_channel.get_msg(timeout=0)  # A reply repeats what is published.
+            with contextlib.suppress(Empty):
+                for _ in range(16):
+                    yield self._client.iopub_channel.get_msg(timeout=0)
+        except (ValueError, TypeError, LookupError):
+            self._ailment = self._ailment or "sent a malformed message"
+
+    def ailment(self) -> str | None:
+        """What has made the kernel useless though it lives.
+
+        An rlimit kills nothing. Once a cell has crept up to it, the kernel's own threads fail.
+        """
+        if self._address_space and address_space(self._pid) > self._address_space - _BREATHING_ROOM:
+            self._ailment = OUT_OF_MEMORY
+        return self._ailment
 
     def printed(self) -> bytes:
         """All that is in the pipe."""

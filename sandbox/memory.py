@@ -1,5 +1,6 @@
-"""What a container's memory cgroup, of either version, says about processes killed for memory."""
+"""What Linux says about memory: a process's own, and a container's cgroup of either version."""
 
+import mmap
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,6 +26,14 @@ def memory_events(cgroup: Path = Path("/sys/fs/cgroup")) -> MemoryEvents:
         return MemoryEvents(kills, peak > 0.95 * limit)
     except (OSError, KeyError):
         return MemoryEvents()
+
+
+def address_space(pid: int) -> int:
+    """The bytes that RLIMIT_AS counts."""
+    try:
+        return int(Path(f"/proc/{pid}/statm").read_text().split()[0]) * mmap.PAGESIZE
+    except OSError:
+        return 0
 
 
 def _counters(file: Path) -> dict[str, int]:

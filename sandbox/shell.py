@@ -36,7 +36,7 @@ def serve(connection_file: str, output_characters: int) -> None:
     """Become the kernel. File descriptors 1 and 2 are already the pipe to the bridge."""
     _reopen_streams()
     sys.breakpointhook = _refuse_breakpoint
-    sys.meta_path.insert(0, _PandasOptions())
+    sys.meta_path.insert(0, _AfterImport())
     config = Config()
     config.HistoryManager.enabled = False
     config.InteractiveShell.colors = "nocolor"
@@ -91,6 +91,10 @@ class Shell(ZMQInteractiveShell):
     def _tee(self, channel: str) -> Any:
         """IPython would keep every print in memory."""
         return contextlib.nullcontext()
+
+    def _format_exception_for_storage(self, exception: BaseException) -> dict[str, Any]:
+        """IPython would spend up to seconds on a second traceback, for a history that is off."""
+        return {}
 
     def ask_exit(self) -> NoReturn:
         """`exit()` ends the kernel now, and not in the middle of some later cell."""
@@ -185,26 +189,39 @@ def _fitted(png: bytes | str) -> str:
         side = side * 3 // 4
 
 
-class _PandasOptions:
-    """An import hook: once imported, pandas prints a long series whole, as NumPy does."""
+def _configure_pandas(pandas: Any) -> None:
+    """A long series is printed whole, as a NumPy array is."""
+    display = pandas.options.display
+    display.max_rows = display.max_seq_items = 1000
+    display.width = display.max_colwidth = 200
+
+
+def _configure_matplotlib(matplotlib: Any) -> None:
+    """Models write `matplotlib.use("Agg")` out of habit, and their plots would silently vanish."""
+    matplotlib.use = lambda backend, *, force=True: None
+
+
+_CONFIGURE = {"pandas": _configure_pandas, "matplotlib": _configure_matplotlib}
+
+
+class _AfterImport:
+    """An import hook, so that a package is configured without being imported before its time."""
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if name != "pandas" or not (spec := PathFinder.find_spec(name, path)) or not spec.loader:
+        if name not in _CONFIGURE or not (spec := PathFinder.find_spec(name, path)):
             return None
         loader: Any = spec.loader
         load = loader.exec_module
 
-        def load_and_configure(pandas: ModuleType) -> None:
+        def load_and_configure(module: ModuleType) -> None:
             gc.disable()  # Most attempts pay for this import, and it makes little garbage.
             try:
-                load(pandas)
+                load(module)
             finally:
                 gc.enable()
-            display = pandas.options.display
-            display.max_rows = display.max_seq_items = 1000
-            display.width = display.max_colwidth = 200
+            _CONFIGURE[name](module)
 
         loader.exec_module = load_and_configure
         return spec

@@ -29,8 +29,8 @@ def doctor() -> None:
     findings = [
         *check_sandboxes(),
         _check_keys(),
-        check_disk("Cache", cache_root(), "Free some space, or set SCIPRO_CACHE_DIR."),
-        check_disk("Results", Path("runs").absolute(), "Free some space, or give --out."),
+        check_disk("Cache", cache_root(), "Set SCIPRO_CACHE_DIR to another folder."),
+        check_disk("Results", Path("runs").absolute(), "Give --out another folder."),
     ]
     table = Table.grid(padding=(0, 2))
     table.add_column(no_wrap=True)

@@ -80,6 +80,7 @@ def environment(limits: Limits, scratch: str = "/tmp") -> dict[str, str]:
         "PYTHONHASHSEED": "0",
         "PYTHONDONTWRITEBYTECODE": "1",
         "MALLOC_ARENA_MAX": "1",
+        "PYTHON_CPU_COUNT": str(limits.cpus),
         "OPENBLAS_NUM_THREADS": str(limits.cpus),
         "OMP_NUM_THREADS": str(limits.cpus),
     }

@@ -111,7 +111,8 @@ class Container:
         attachment: Any = self._api.attach_socket(self.id, streams)
         self._socket: socket.socket = getattr(attachment, "_sock", attachment)
         self._open.callback(self._socket.close)
-        self._open.callback(attachment.close)
+        # Closed through the response that it came from, whose finaliser would otherwise complain.
+        self._open.callback(getattr(attachment, "_response", attachment).close)
         self._api.start(self.id)
 
     def send(self, data: bytes, timeout: float) -> None:

@@ -1,9 +1,11 @@
 """Reaching the Docker engine, and saying why when that fails."""
 
 import contextlib
+import os
 from collections.abc import Iterator
 
 import docker
+from docker.context import ContextAPI
 from docker.errors import APIError, DockerException
 from requests import RequestException
 from urllib3.exceptions import HTTPError
@@ -24,6 +26,7 @@ def client(version: str | None = None, timeout: int = REQUEST_SECONDS) -> docker
 def connect() -> docker.APIClient:
     """A client of an engine that answers. Raises UsageError with the cause and the remedy."""
     try:
+        _check_context()
         api = client(timeout=_FIRST_CONTACT_SECONDS)
         system = api.version().get("Os")
     except (*ENGINE_ERRORS, ValueError) as error:
@@ -34,6 +37,15 @@ def connect() -> docker.APIClient:
         )
     api.timeout = REQUEST_SECONDS
     return api
+
+
+def _check_context() -> None:
+    """The client would pass over a context that does not exist, and use the default engine."""
+    name = os.environ.get("DOCKER_CONTEXT") or None
+    if not os.environ.get("DOCKER_HOST") and ContextAPI.get_context(name) is None:
+        raise UsageError(
+            f"The Docker context {name or 'in use'} does not exist. See `docker context ls`."
+        )
 
 
 @contextlib.contextmanager

@@ -26,7 +26,7 @@ from scipro_agent.sandboxes.packages import (
 
 _TOOLS = """awk basename bash cat chmod cp cut date df dirname du echo env false find grep head id
 kill ln ls mkdir mv printf pwd rm sed seq sh sleep sort stat tail tee test timeout touch tr true
-uname uniq wc xargs yes"""
+uname uniq wc which xargs yes"""
 _LEFT_OUT = """site-packages dist-packages sitecustomize.* usercustomize.* test tests idlelib
 tkinter _tkinter* turtledemo ensurepip lib2to3 config-3* _test* *.opt-?.pyc"""
 PYTHONPATH = "/opt/bridge:/opt/packages"
@@ -60,12 +60,7 @@ def _assemble(say: Say, root: Path) -> None:
     programs["python3"] = interpreter()
     for name, program in programs.items():
         shutil.copy2(program, root / "usr/bin" / name)
-    shutil.copytree(
-        stdlib,
-        copy := root / "usr/lib" / stdlib.name,
-        ignore=shutil.ignore_patterns(*_LEFT_OUT.split()),
-        ignore_dangling_symlinks=True,
-    )
+    copy_standard_library(stdlib, copy := root / "usr/lib" / stdlib.name)
     extensions = Path(sysconfig.get_config_var("DESTSHARED") or "")
     if not (copy / "lib-dynload").exists() and extensions.name == "lib-dynload":
         shutil.copytree(extensions, copy / "lib-dynload")
@@ -73,6 +68,12 @@ def _assemble(say: Say, root: Path) -> None:
     modules = [stdlib / module.relative_to(copy) for module in copy.glob("lib-dynload/*.so")]
     binaries = [interpreter(), *modules, *packages.rglob("*.so"), *programs.values()]
     _copy_libraries(binaries, root, skip=packages)
+
+
+def copy_standard_library(source: Path, copy: Path) -> None:
+    """Without whatever has been installed into it."""
+    left_out = shutil.ignore_patterns(*_LEFT_OUT.split())
+    shutil.copytree(source, copy, ignore=left_out, ignore_dangling_symlinks=True)
 
 
 def _system_tool(name: str) -> str | None:

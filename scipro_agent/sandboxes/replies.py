@@ -34,12 +34,13 @@ def read_cell(line: bytes, code: str, limits: Limits) -> Cell:
             "data": None | str() as data,
         } if (
             outcome in get_args(CellOutcome)
-            and 0 < len(output) <= limits.output_characters + _NOTES_CHARACTERS
+            and len(output) <= limits.output_characters + _NOTES_CHARACTERS
+            and (text := plain(output)).strip()
             and 0 <= seconds < 1e9
             and len(images) <= wire.IMAGES_PER_CELL
         ):
             value = None if data is None else _parsed(data)
-            return Cell(code, plain(output), outcome, seconds, tuple(map(_png, images)), value)
+            return Cell(code, text, outcome, seconds, tuple(map(_png, images)), value)
     raise BrokenStream("a malformed reply")
 
 

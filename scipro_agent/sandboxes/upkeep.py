@@ -1,5 +1,6 @@
 """Checking the machine's sandboxes, and clearing away what they no longer need."""
 
+import os
 import shutil
 import time
 from collections.abc import Iterator, Mapping
@@ -51,7 +52,9 @@ def check_sandboxes() -> list[Finding]:
 
 
 def check_disk(subject: str, folder: Path, remedy: str) -> Finding:
-    existing = next(path for path in (folder, *folder.parents) if path.exists())
+    existing = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+    if not existing.is_dir() or not os.access(existing, os.W_OK | os.X_OK):
+        return Finding(subject, "fault", f"Cannot write to {folder}. {remedy}")
     free = shutil.disk_usage(existing).free / 1e9
     text = f"{free:,.1f} GB free for {folder}."
     if free < _BUILD_GB:
