@@ -6,6 +6,7 @@ Ours is all of `--suite DIR`: finding the form, parsing, sorting and writing the
 is told the form and only parses. Times are CPU seconds, the best of three.
 """
 
+import io
 import sys
 import tempfile
 import time
@@ -39,6 +40,13 @@ def with_gaps(side):
     return table.to_csv().replace("nan", "")
 
 
+def as_savetxt(side):
+    table, text = spectrum(side, 0), io.StringIO()
+    framed = np.block([[np.nan, table.columns], [table.rows[:, None], table.values]])
+    np.savetxt(text, framed, fmt="%.6e", header=f"{table.row_label} / {table.column_label}")
+    return text.getvalue()
+
+
 def three_columns(side):
     table = spectrum(side, 0)
     index = pd.MultiIndex.from_product([table.rows, table.columns], names=["Energy (eV)", "k"])
@@ -54,6 +62,7 @@ FORMS = {
         {"sep": ";", "decimal": ","},
     ),
     "empty border": (with_gaps, {}),
+    "savetxt": (as_savetxt, {"sep": " ", "comment": "#"}),
     "three columns": (three_columns, {}),
 }
 
@@ -76,7 +85,7 @@ def time_form(folder, name):
     path = folder / "data.csv"
     path.write_text(make(1000), encoding="utf-8")
     million = seconds(lambda: load(folder))
-    peer = seconds(lambda: pd.read_csv(path, index_col=0, float_precision="round_trip", **options))
+    peer = seconds(lambda: pd.read_csv(path, index_col=0, **options))
     # A list of ten million pixels is past the limit on cells, so that form is scaled down.
     is_list = name == "three columns"
     path.write_text(make(316 if is_list else 3162), encoding="utf-8")
@@ -96,12 +105,13 @@ def time_refusal(folder):
         load(folder)
         return False
     took = time.process_time() - start
-    print(f"Refusing a table past the limit on cells: {took:.2f} s")
+    print(f"Refusing a table past the limit on cells: {took:.2f} s (target {SECONDS_TO_REFUSE} s)")
     return took < SECONDS_TO_REFUSE
 
 
 def main():
     print(f"{'':16}{'1,000 × 1,000':>14}{'pandas':>11}{'10× the cells':>15}")
+    print(f"{'target':16}{SECONDS_FOR_A_MILLION:12.2f} s{'':11}{GROWTH_FOR_TEN_TIMES:14.1f}×")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "question.toml").write_text(SPEC)

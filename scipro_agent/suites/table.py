@@ -3,11 +3,13 @@
 import csv
 import io
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic_core import to_json
+
+Indices = NDArray[np.intp]
 
 _BLOCK = 20_000
 """Cells written at a time, which keeps Python's boxed numbers few."""
@@ -25,6 +27,15 @@ class Table:
     rows: NDArray[np.float64]
     columns: NDArray[np.float64] | None
     values: NDArray[np.float64]
+
+    def taken(self, rows: Indices, columns: Indices | None) -> "Table":
+        """These rows and columns, in this order."""
+        down = _as_slice(rows)
+        table = replace(self, rows=self.rows[down], values=self.values[down])
+        if self.columns is None or columns is None:
+            return table
+        across = _as_slice(columns)
+        return replace(table, columns=self.columns[across], values=table.values[:, across])
 
     def to_csv(self) -> str:
         """The clean form. Every number is written in full, so round before calling this."""
@@ -52,6 +63,16 @@ class Table:
 def header_cells(text: str) -> list[str]:
     """The first line of a clean CSV: two names for a curve, more cells for a table."""
     return next(csv.reader([text[: text.index("\n")]]))
+
+
+def _as_slice(indices: Indices) -> slice | Indices:
+    """A slice where one will do, which spares copying a large table."""
+    steps = set(np.diff(indices).tolist())
+    if steps not in ({1}, {-1}):
+        return indices
+    step = steps.pop()
+    stop = indices[-1] + step
+    return slice(indices[0], stop if stop >= 0 else None, step)
 
 
 def _lines(grid: NDArray[np.float64]) -> Iterator[str]:

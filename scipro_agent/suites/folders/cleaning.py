@@ -14,7 +14,7 @@ from scipro_agent.scoring.lorentzian import Answer
 from scipro_agent.suites.folders.asking import Ask, rescaled
 from scipro_agent.suites.folders.files import Unreadable, quoted
 from scipro_agent.suites.folders.findings import Findings
-from scipro_agent.suites.folders.ordering import put_in_order, taken
+from scipro_agent.suites.folders.ordering import put_in_order
 from scipro_agent.suites.folders.plausibility import fits, fits_if_swapped
 from scipro_agent.suites.folders.units import Role, bracketed, parse_unit, role_of, standardise
 from scipro_agent.suites.kind import Kind
@@ -63,7 +63,7 @@ def keep_as_stated(kind: Kind, table: Table, answer: Answer, found: Findings) ->
         return _named(table, found), answer
     rows = np.argsort(table.rows, kind="stable")
     columns = None if table.columns is None else np.argsort(table.columns, kind="stable")
-    return _named(taken(table, rows, columns), found), answer
+    return _named(table.taken(rows, columns), found), answer
 
 
 def _named(table: Table, found: Findings, *, is_spectrum: bool = False) -> Table:

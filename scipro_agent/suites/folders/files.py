@@ -14,6 +14,7 @@ MAX_CELLS = 20_000_000
 MAX_TABLE_BYTES = 320_000_000
 MAX_TEXT_BYTES = 2_000_000
 MAX_TITLE_LINES = 5_000
+TOO_MANY_CELLS = f"it is past the limit of {MAX_CELLS:,} cells. Crop or bin the data."
 
 FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 """For `str.translate`: from the forms that East Asian keyboards type to ASCII."""

@@ -1,7 +1,5 @@
 """Cropping and sorting a table's axes, with an array's answer following every move."""
 
-from dataclasses import replace
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,9 +7,7 @@ from scipro_agent.scoring.lorentzian import Answer, Form
 from scipro_agent.suites.folders.files import Unreadable
 from scipro_agent.suites.folders.findings import Findings
 from scipro_agent.suites.statement import Solved
-from scipro_agent.suites.table import Table
-
-Indices = NDArray[np.intp]
+from scipro_agent.suites.table import Indices, Table
 
 
 def put_in_order(table: Table, answer: Answer, form: Form, found: Findings) -> Solved:
@@ -23,18 +19,11 @@ def put_in_order(table: Table, answer: Answer, form: Form, found: Findings) -> S
     if table.columns is None:
         if form == "per_column":
             raise Unreadable('it is a curve, whose points are rows. Use form = "per_row".')
-        return taken(table, rows, None), answer
+        return table.taken(rows, None), answer
     columns = _order(table.columns, np.ravel(has_data.any(axis=0)), "column", found)
     if form == "per_column":
         answer = _follow(answer, columns, len(table.columns), "column")
-    return taken(table, rows, columns), answer
-
-
-def taken(table: Table, rows: Indices, columns: Indices | None) -> Table:
-    table = replace(table, rows=table.rows[rows], values=table.values[rows])
-    if table.columns is None or columns is None:
-        return table
-    return replace(table, columns=table.columns[columns], values=table.values[:, columns])
+    return table.taken(rows, columns), answer
 
 
 def _order(

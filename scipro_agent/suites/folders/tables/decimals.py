@@ -41,7 +41,7 @@ def find_decimal_marks(
     of_header = sure_decimal("\t".join(filter(is_number, headings)))
     # Between commas, a comma can be part of a number only in quotes.
     sign = '"' if plain.separator == "," else ","
-    if plain.separator != ";" and of_header != "," and not any(sign in line for line in body):
+    if plain.separator != ";" and of_header != "," and sign not in "".join(body):
         return plain
     axis, data = _axis_and_data(probes(body), plain, axis_column)
     if not sure_decimal(data):

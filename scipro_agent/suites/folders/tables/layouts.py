@@ -240,11 +240,9 @@ def _matrix(sheet: Sheet, header: Line, column_label: str) -> Table:
             "name the axes in the corner, as in 'Row / Column'.",
             header.number,
         )
-    values = np.full((len(sheet.grid), len(columns)), np.nan)
-    values[:, : width - 1] = sheet.grid[:, 1:width]
     rows = sheet.grid[:, 0]
-    on_rows, on_columns = ~np.isnan(rows), ~np.isnan(columns)
-    return Table(*labels, rows[on_rows], columns[on_columns], values[on_rows][:, on_columns])
+    table = Table(*labels, rows, columns, sheet.grid[:, 1 : len(columns) + 1])
+    return table.taken(np.flatnonzero(~np.isnan(rows)), np.flatnonzero(~np.isnan(columns)))
 
 
 def _column_axis(sheet: Sheet, header: Line, width: int) -> tuple[str, Array]:

@@ -15,7 +15,7 @@ from scipro_agent.suites.folders.tables.igor import is_igor_text, parse_igor
 from scipro_agent.suites.folders.tables.labels import tidy_label
 from scipro_agent.suites.folders.tables.layouts import interpret
 from scipro_agent.suites.folders.tables.scienta import as_plain_table, is_scienta_text
-from scipro_agent.suites.folders.tables.sheet import TOO_MANY_CELLS, parse_sheet
+from scipro_agent.suites.folders.tables.sheet import parse_sheet
 from scipro_agent.suites.table import Table
 
 _CHUNK = 1 << 20
@@ -89,7 +89,7 @@ def _refuse_too_many_cells(path: Path) -> None:
         while chunk:
             cells += _count_cells(chunk, separator, line_end)
             if cells > files.MAX_CELLS:
-                raise files.Unreadable(TOO_MANY_CELLS)
+                raise files.Unreadable(files.TOO_MANY_CELLS)
             chunk = file.read(_CHUNK)
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import compress, islice, takewhile
 from statistics import median_high, mode
 from typing import NamedTuple
 
@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scipro_agent.suites.folders.files import (
-    MAX_CELLS,
     MAX_TITLE_LINES,
     Unreadable,
     quoted,
@@ -22,10 +21,9 @@ from scipro_agent.suites.folders.tables import cells
 from scipro_agent.suites.folders.tables.cells import Decimal, Dialect, count_numbers, is_number
 from scipro_agent.suites.folders.tables.columns import data_width
 from scipro_agent.suites.folders.tables.decimals import find_decimal_marks
+from scipro_agent.suites.folders.tables.grid import parse_grid
 
-TOO_MANY_CELLS = f"it is past the limit of {MAX_CELLS:,} cells. Crop or bin the data."
 _FOR_TEXT = 'If its lines begin with text, pick columns in question.toml: axes = ["x", "y"].'
-_CELLS_AT_A_TIME = 50_000
 _SUMMARY = re.compile(r"\W*(grand )?(totals?|sum|all|mean|average|median|max|min)\b", re.IGNORECASE)
 
 
@@ -56,9 +54,8 @@ def parse_sheet(text: str, decimal: Decimal | None, found: Findings) -> Sheet:
     frame = _Frame(Dialect(separator), sample)
     start = frame.start(lines)
     above = [frame.line(lines, index) for index in range(start) if frame.has_content(lines[index])]
-    kept = frame.body(lines, start, {line.text for line in above}, found)
-    body = [lines[index] for index in kept]
-    numbers = np.array(kept, dtype=np.int64) + 1
+    is_data = frame.is_data(lines, start, {line.text for line in above}, found)
+    body, numbers = list(compress(lines, is_data.tolist())), np.flatnonzero(is_data) + 1
     if frame.leave_out_asides(above, body, found):
         above = [frame.line(lines, line.number - 1) for line in above]
     dialect = replace(frame.dialect, decimal=decimal or ".")
@@ -68,7 +65,7 @@ def parse_sheet(text: str, decimal: Decimal | None, found: Findings) -> Sheet:
     if (separator, dialect.decimal) != (",", "."):
         commas = ", with decimal commas" if dialect.decimal == "," else ""
         found.notes.append(f"cells are separated by {cells.SEPARATORS[separator]}{commas}")
-    grid, lengths = _parse_body(body, numbers, dialect)
+    grid, lengths = parse_grid(body, numbers, dialect)
     margin = frame.margin
     if (stray := ~np.isnan(grid[:, :margin]).all(axis=1)).any():
         raise Unreadable("it starts further left than the other lines.", int(numbers[stray][0]))
@@ -122,22 +119,27 @@ class _Frame:
                 return candidate
         raise Unreadable(f"it holds no table: no line is an axis value and data. {_FOR_TEXT}")
 
-    def body(self, lines: list[str], start: int, headers: set[str], found: Findings) -> list[int]:
-        """The indices of the data: without gaps, comments, repeated headers or footnotes."""
-        padding = ' \t"' + self.dialect.separator
-        kept = [
-            index
-            for index, line in enumerate(islice(lines, start, None), start)
-            if line[:1].isdigit()
-            or (line.strip(padding) and line not in headers and not _is_comment(line))
-        ]
-        end = len(kept)
-        while end > 1 and self._is_footnote(self.line(lines, kept[end - 1]).cells):
-            end -= 1
-        if end < len(kept):
-            first = kept[end]
+    def is_data(
+        self, lines: list[str], start: int, headers: set[str], found: Findings
+    ) -> NDArray[np.bool_]:
+        """For each line, whether it is data: no gap, comment, repeated header or footnote."""
+        # Most lines begin with a digit, which comparing tells fastest: ":" follows "9".
+        is_data = np.array(["0" <= line < ":" or "-0" <= line < "-:" for line in lines])
+        is_data[:start] = False
+        for index in (np.flatnonzero(~is_data[start:]) + start).tolist():
+            line = lines[index]
+            is_data[index] = self.has_content(line) and not (line in headers or _is_comment(line))
+        footnotes = list(
+            takewhile(
+                lambda index: self._is_footnote(self.line(lines, index).cells),
+                np.flatnonzero(is_data)[:0:-1],
+            )
+        )
+        if footnotes:
+            first = footnotes[-1]
             found.notes.append(f"left out the text from line {first + 1}: {quoted(lines[first])}")
-        return kept[:end]
+            is_data[first:] = False
+        return is_data
 
     def leave_out_asides(self, above: Sequence[Line], body: Sequence[str], found: Findings) -> bool:
         """From now on, split lines without any columns of remarks at their end."""
@@ -164,54 +166,3 @@ class _Frame:
 
 def _is_comment(line: str) -> bool:
     return bool(re.match(r"\s*(#(?!N|DIV|VALUE|REF|#)|%|//)", line))
-
-
-def _parse_body(
-    body: Sequence[str], numbers: NDArray[np.int64], dialect: Dialect
-) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
-    step = max(1, _CELLS_AT_A_TIME // len(dialect.split(body[0])))
-    blocks, lengths = [], []
-    for start in range(0, len(body), step):
-        part = slice(start, start + step)
-        block, block_lengths = _parse_block(body[part], numbers[part], dialect, len(body))
-        blocks.append(block)
-        lengths.append(block_lengths)
-    grid = np.full((len(body), max(block.shape[1] for block in blocks)), np.nan)
-    for start, block in zip(range(0, len(body), step), blocks, strict=True):
-        grid[start : start + step, : block.shape[1]] = block
-    if (infinite := np.isinf(grid).any(axis=1)).any():
-        raise Unreadable("a cell is infinite. Leave it empty.", int(numbers[infinite][0]))
-    return grid, np.concatenate(lengths)
-
-
-def _parse_block(
-    lines: Sequence[str], numbers: NDArray[np.int64], dialect: Dialect, height: int
-) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
-    if (block := _parse_plain(lines, dialect)) is not None:
-        rows, lengths = [], np.full(len(lines), block.shape[1])
-    else:
-        rows = [dialect.split(line) for line in lines]
-        lengths = np.array([len(row) for row in rows])
-    if lengths.max() * height > MAX_CELLS:
-        raise Unreadable(TOO_MANY_CELLS)
-    if block is None:
-        block = np.full((len(rows), lengths.max()), np.nan)
-        for index, (row, number) in enumerate(zip(rows, numbers.tolist(), strict=True)):
-            block[index, : len(row)] = dialect.numbers(row, number)
-    return block, lengths
-
-
-def _parse_plain(lines: Sequence[str], dialect: Dialect) -> NDArray[np.float64] | None:
-    """NumPy's fast parser, for lines that hold nothing unusual."""
-    if dialect.odd_column is not None or dialect.asides:
-        return None
-    if dialect.decimal == ",":
-        if dialect.separator == "," or any("." in line for line in lines):
-            return None
-        lines = [line.replace(",", ".") for line in lines]
-    delimiter = None if dialect.separator == " " else dialect.separator
-    try:
-        block = np.loadtxt(lines, delimiter=delimiter, comments=None, ndmin=2)
-    except ValueError:
-        return None
-    return block if len(block) == len(lines) else None
