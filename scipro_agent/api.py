@@ -141,7 +141,9 @@ def score(question: Question, answer: "str | ArrayLike", scoring: Scoring = "sta
     problem = question.problem
     if isinstance(answer, str):
         try:
-            answer = read_answer(answer, problem.form, problem.length, problem.unit)
+            answer = read_answer(
+                answer, problem.form, problem.length, problem.unit, test=problem.test
+            )
         except NoAnswer:
             return 0.0
     return question.truth.score(np.asarray(answer, dtype=float).reshape(-1).tolist(), scoring)

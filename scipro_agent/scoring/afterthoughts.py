@@ -4,6 +4,8 @@ from scipro_agent.scoring import cues
 from scipro_agent.scoring.cues import SENTENCE_ENDS, STOPS, has_words
 from scipro_agent.scoring.mentions import NO_ANSWER, SEVERAL, Mention, NoAnswer, about_the_test
 
+_IN_SERIES = ([","], [";"], ["/"], ["and"])
+
 
 def last_word(answer: Mention, mentions: list[Mention]) -> Mention:
     """The answer after any correction. A remark changes nothing; a second guess voids it."""
@@ -42,7 +44,9 @@ def _is_other_choice(mention: Mention, previous: Mention) -> bool:
     """As the second value of "7.3 or 7.4" is."""
     in_one_breath = not SENTENCE_ENDS & set(mention.before) and len(mention.before) <= 8
     offered = bool(previous.values) and not previous.is_side_quantity
-    return in_one_breath and mention.follows_or and offered and not mention.equals(previous)
+    rounded = cues.ROUGHLY.within(mention.before[-1:])
+    restated = mention.rounds_like(previous) if rounded else mention.equals(previous)
+    return in_one_breath and mention.follows_or and offered and not restated
 
 
 def _corrects(other: Mention, answer: Mention, *, doubted: bool, retracted: bool) -> bool:
@@ -67,7 +71,7 @@ def _is_rival(other: Mention, answer: Mention, *, neighbour: bool, same_sentence
     hedged = cues.HEDGE.within(other.lead) or (
         cues.OR.starts(other.lead) and other.lead != other.before
     )
-    in_series = same_sentence and other.lead[-1:] in ([","], [";"], ["and"]) and not other.aside
+    in_series = same_sentence and other.lead[-1:] in _IN_SERIES and not other.aside
     return (
         # A range after the answer, as in "it may be 7.31 to 7.32", gives its uncertainty.
         (hedged and not other.flaw)

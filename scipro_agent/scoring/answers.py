@@ -1,8 +1,8 @@
 """Reading the answer that a solver's final reply states. docs/scoring.md gives the rules.
 
 The reply loses its reasoning and its markup, and the passage that holds the answer is found.
-That is parsed into the values it mentions, of which one is chosen. Every step takes linear time,
-and nothing is evaluated.
+That is parsed into the values it mentions, of which one is chosen. Only so much of a huge reply is
+read, and nothing is evaluated.
 """
 
 import math
@@ -20,6 +20,10 @@ from scipro_agent.scoring.units import Unit, converted, read_unit
 
 __all__ = ["NoAnswer", "read_answer"]
 
+# In characters. Finding the passage is cheap, and parsing it is not.
+_LONGEST_REPLY = 1_000_000
+_LONGEST_PROSE, _LONGEST_ELEMENT = 20_000, 100
+
 
 def read_answer(reply: str, form: Form, length: int, unit: str, *, test: str = "") -> Answer:
     """The number, or the list of `length` numbers, that the reply gives as final, in `unit`.
@@ -27,10 +31,11 @@ def read_answer(reply: str, form: Form, length: int, unit: str, *, test: str = "
     Raises NoAnswer, with a short reason, rather than guess. With `test`, the letter of the dataset
     that was asked about, prose that speaks only of earlier datasets is no answer.
     """
-    text = plain_text(without_programs(without_reasoning(reply)))
+    text = plain_text(without_programs(without_reasoning(reply))[-_LONGEST_REPLY:])
     passage = marked_passage(text)
     asked = read_unit(plain_text(unit).strip())
-    mentions = _mentions(text if passage is None else passage, length, asked)
+    room = _LONGEST_PROSE + _LONGEST_ELEMENT * length
+    mentions = _mentions(_ending(text, room) if passage is None else passage[:room], length, asked)
     if not mentions:
         raise NoAnswer(NO_ANSWER)
     if passage is None:
@@ -45,6 +50,11 @@ def read_answer(reply: str, form: Form, length: int, unit: str, *, test: str = "
     if not any(map(math.isfinite, answer.values)):
         raise NoAnswer(NO_ANSWER)
     return answer.values[0] if form == "number" else answer.values
+
+
+def _ending(text: str, room: int) -> str:
+    # A word in place of the cut one, so that no scrap of a number seems to open the reply.
+    return text if len(text) <= room else "earlier " + text[-room:].partition(" ")[2]
 
 
 def _mentions(passage: str, length: int, asked: Unit) -> list[Mention]:

@@ -35,6 +35,7 @@ _SIDE = (
 )
 
 OR = Cue(r"or|either|otherwise|versus|vs")
+ROUGHLY = Cue(r"about|approximately|roughly|≈")
 HEDGE = Cue(
     r"alternat\w+|possibly|maybe|perhaps|candidates?",
     r"(?:could|might|may|can) (?:also |equally |well )?be",
@@ -51,6 +52,7 @@ RESTATEMENT = Cue(
     r"(?:actually|wait|oops|sorry|no)(?: [,:])?|[=≈:]",
 )
 ANSWER = Cue(
+    r"(?<!preliminary )(?<!initial )(?<!tentative )(?<!first )"
     rf"(?:answer|(?:final|best|my|corrected|revised) (?:value|result|estimate|guess|list))"
     rf"(?: (?:for|to|of|in)(?: \S+){{0,6}})? {_IS}"
 )
@@ -59,7 +61,7 @@ SIDE_BEFORE = Cue(
     rf"(?:{_SIDE})(?: (?:of|in|on)(?: \S+){{0,2}})?(?: (?:is|are|was|of|from|to|[=≈:]))*",
     r"within|off by|good to",
 )
-SIDE_AFTER = Cue(_SIDE, r"below|above|away|apart|wide|higher|lower")
+SIDE_AFTER = Cue(_SIDE, r"below|above|away|apart|wide|higher|lower|counts")
 DENIAL = Cue(
     r"not|isn't|than|at least|at most|above|below|under|over|up to|instead of|between|[<>](?: =)?|±"
 )

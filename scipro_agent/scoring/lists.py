@@ -123,6 +123,9 @@ class _ListFinder:
 
     def _begin(self, numbers: list[Number], flaw: str = "") -> None:
         self._end_run()
+        if self._words == ["="] and self._mentions and self._mentions[-1].flaw:
+            # A list of sums, and then their results.
+            self._words = self._mentions.pop().before
         for number in numbers:
             number.unit = number.unit or self._unit
         self._mentions.append(Mention(numbers, self._words, flaw=flaw))

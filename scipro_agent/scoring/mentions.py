@@ -71,7 +71,7 @@ class Mention:
         return cues.OR.within(self.before[-8:])
 
     def equals(self, other: "Mention") -> bool:
-        return repr(self.values) == repr(other.values)
+        return len(self.values) == len(other.values) and repr(self.values) == repr(other.values)
 
     def rounds_like(self, other: "Mention") -> bool:
         """Whether the two differ by rounding at most."""

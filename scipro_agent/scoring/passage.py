@@ -14,6 +14,7 @@ _LABEL = re.compile(
 )
 _DATASET = re.compile(r"(?i:data ?set|for) \W?([A-Z])\b")
 _ENDS_IN_OR = re.compile(r"(?i)\b(?:or|alternatively)\W*\Z")
+_BEFORE_A_BOX = 10_000
 
 
 def marked_passage(text: str) -> str | None:
@@ -25,7 +26,7 @@ def marked_passage(text: str) -> str | None:
     box = text.rfind("⟦")
     paragraph = text.rfind("\n\n", 0, max(box, 0)) + 1
     if not labels or labels[-1].end() < paragraph:
-        return text[paragraph:] if box >= 0 else None
+        return text[max(paragraph, box - _BEFORE_A_BOX) :] if box >= 0 else None
     label = labels[-1]
     # The scope stays, since it may name a unit.
     scope = "" if _is_numbered(label) else label["scope"] or ""

@@ -12,7 +12,7 @@ from scipro_agent.scoring.latex import without_latex
 
 _RAISED, _LOWERED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻", "₀₁₂₃₄₅₆₇₈₉"
 _CHARACTERS = {
-    **dict.fromkeys("‐‑‒﹣－", "-"),
+    **dict.fromkeys("‐‑‒﹣－➖", "-"),
     **dict.fromkeys("·⋅∙✕∗", "×"),
     **dict.fromkeys("≃≅∼", "≈"),
     **dict.fromkeys("\r\x0b\x0c\x85\u2028\u2029", "\n"),
@@ -36,6 +36,8 @@ _REWRITES = [
         (r"(?:最终)?答案[是为]?[:：]?", "\nAnswer: "),
         (f"[{_RAISED}]+", r"^\g<0>"),
         (f"[{_LOWERED}]+", r"_\g<0>"),
+        (r"Answer: (?:<number>|\[<numbers, separated by commas>\])(?=[^\w\n]{0,4}$)", ""),
+        (r"(?<=V) ?• ?", "·"),
         (r"(?i)<(?:final_)?answer>", "\nAnswer: "),
         (r"<\|begin_of_box\|>", "⟦"),
         (r"<\|end_of_box\|>", "⟧"),
@@ -56,6 +58,7 @@ _MARKDOWN = [
         (r"(?<=\d)(?:\*\*| \*\* )(?=\(?[-−+]?\d)", "^"),
         (r"\*\*(?=\S)((?:[^*\n]|\*(?!\*))++)\*\*", r"⟪\1⟫"),
         (r"(?<=[\w)\]])(?:\*| \* )(?=[\w(\[])", "×"),
+        (r"(?<![\w.])(\d++)(?=\(\d*+\.\d++\))", r"\1×"),
         (r"(?<=\d)[*`]++(?=\d)", " "),
         (r"^ ?(?:[#>]++ ?)++|[*`]|(?<!\w)_++|(?<!_)_++(?!\w)", ""),
         (r"\+ ?/ ?[-−]|\+[-−]|plus or minus", "±"),

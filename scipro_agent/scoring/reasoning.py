@@ -4,9 +4,10 @@ import re
 
 _NAMES = r"think|thinking|thoughts?|reasoning|reflection|analysis|scratchpad|tool_call|seed:think"
 _TAG = re.compile(
-    rf"(?P<opening>[<\[◁](?:{_NAMES})[>\]▷]|<\|begin_of_thought\|>|<\|START_THINKING\|>"
+    rf"(?P<opening>[<◁](?:{_NAMES})[>▷]|\[THINK\]|<\|begin_of_thought\|>|<\|START_THINKING\|>"
     r"|<\|channel\|>(?:analysis|commentary))"
-    rf"|[<\[◁]/(?:{_NAMES})[>\]▷]|<\|end_of_thought\|>|<\|END_THINKING\|>|<\|channel\|>final",
+    rf"|[<◁]/(?:{_NAMES})[>▷]|\[/THINK\]"
+    r"|<\|end_of_thought\|>|<\|END_THINKING\|>|<\|channel\|>final",
     re.IGNORECASE,
 )
 _PROGRAM = re.compile(
@@ -15,6 +16,7 @@ _PROGRAM = re.compile(
 )
 _TOOL_CALL = re.compile(r'"code": ?"(?:[^"\\]|\\.)*+')
 _LANGUAGE = re.compile(r"\A[a-zA-Z]\w*+[ \t]*+\n")
+_ANSWER_LINE = re.compile(r"^\W{0,4}(?:Final )?Answer\W{0,2}:", re.MULTILINE)
 _COMMENT = re.compile(r"(?:#|//).*")
 
 
@@ -45,6 +47,9 @@ def without_reasoning(reply: str) -> str:
 def without_programs(text: str) -> str:
     """The text with its fenced blocks unwrapped, less those that hold a program and not a value."""
     parts = _TOOL_CALL.sub("", text).split("```")
+    if len(parts) % 2 == 0 and (answer := _ANSWER_LINE.search(parts[-1])):
+        # A fence that was left open ends before the answer.
+        parts[-1:] = parts[-1][: answer.start()], parts[-1][answer.start() :]
     for index in range(1, len(parts), 2):
         block = parts[index]
         parts[index] = "" if _PROGRAM.search(block) else _COMMENT.sub("", _LANGUAGE.sub("", block))

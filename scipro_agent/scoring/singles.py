@@ -60,6 +60,8 @@ def _absorbs(last: Mention, new: Mention) -> bool:
     signs = {word for word in new.before if word not in BREAKS}
     if new.aside and not last.aside and not signs & OPERATORS:
         return False
+    if _ends_a_formula(last, new):
+        last.flaw, signs = FORMULA, {"="}
     if signs and signs <= set("=≈→"):
         # A chain of equations ends in its result, unless it goes on only to change the unit.
         stated = last.numbers[0].unit and not last.flaw and "→" not in signs
@@ -74,6 +76,13 @@ def _absorbs(last: Mention, new: Mention) -> bool:
         return False
     last.after = []
     return True
+
+
+def _ends_a_formula(last: Mention, new: Mention) -> bool:
+    """As 0.2 does in "1 - 2f = 0.2"."""
+    term, gap = last.numbers[0], new.before
+    constant = term.value.is_integer() and not term.unit
+    return constant and 2 < len(gap) <= 5 and gap[0] in OPERATORS and gap[-1] in ("=", "≈")
 
 
 def _starts_with_operator(words: list[str]) -> bool:

@@ -47,7 +47,7 @@ _NUMBER = "".join(
 )
 _COUNTED = (
     r"(?:row|column|col|band|phonon|mode|kink|peak|sheet|pocket|index|step|point|pixel|value"
-    r"|number|element|item|dataset|example|decimal|digit|sigma|figure|table|line)s?"
+    r"|number|element|item|dataset|example|decimal|digit|sigma|figure|table|line|method)s?"
 )
 _WHOLE = rf"\d++(?![.,]\d| ?{UNIT})"
 _PATTERNS = {
@@ -58,7 +58,7 @@ _PATTERNS = {
     "option": r"(?i:option|answer|candidate) #?\d(?=\W{0,2}:)",
     "count": rf"(?i:{_COUNTED} #?{_WHOLE}|\d++[- ](?:(?!and|or)[a-z]++ )?"
     rf"(?:{_COUNTED}|entries|energies|momenta|significant|s\.f|d\.p)\b(?! ?\d| [A-Z]\b))"
-    r"|\d++(?:st|nd|rd|th|D|σ| ?[x×] ?(?!10|1e)\d++)\b",
+    r"|\d++(?:st|nd|rd|th|D|σ| ?[x×] ?(?!10|1e)\d++(?!\.\d))\b",
     "missing": r"(?:(?:np|numpy|math)\.)?(?i:nan|null|none(?! of)|n/a|-?inf(?:inity)?)\b",
     "unit": rf"(?<![\w'])(?=\w\w|\w[\^/-]|[Å%]){UNIT}",
     "number": _NUMBER,

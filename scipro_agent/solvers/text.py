@@ -58,4 +58,4 @@ def final_answer(reply: Reply, problem: Problem) -> Answer:
         raise ProviderError("the provider paused the reply and did not finish it")
     if reason := _CUT_SHORT.get(reply.stop):
         raise NoAnswer(f"{reason} ({reply.detail})" if reply.detail else reason)
-    return read_answer(reply.text, problem.form, problem.length, problem.unit)
+    return read_answer(reply.text, problem.form, problem.length, problem.unit, test=problem.test)

@@ -28,6 +28,11 @@ class Problem:
     verbatim_prompt: str | None = None
     """A text prompt written elsewhere, which text mode sends unchanged."""
 
+    @property
+    def test(self) -> str:
+        """The name of the dataset that is asked about."""
+        return [*self.datasets][-1]
+
     @cached_property
     def key(self) -> str:
         """A digest of the id, the words and the data."""

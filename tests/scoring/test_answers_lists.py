@@ -74,6 +74,8 @@ ARRAYS = [
 SETS = [
     "Answer: 0.03 and 0.08",
     "Answer: 0.03 & 0.08",
+    "Answer: [0.2 − 0.17, 0.2 − 0.12] = [0.03, 0.08]",
+    "Answer: [0.03, 0.08], i.e. 170 and 120 meV below E_F",
     "Answer: 30 and 80 meV",
     "Answer: 30 meV, 0.08 eV",
     "Answer: [30, 80] meV",

@@ -98,6 +98,12 @@ SPELLINGS = [
     r"Answer: \boxed{73.15 \cdot 10^{-1}}",
     r"Dataset A: \boxed{2.5}, Dataset D: \boxed{7.315}",
     "Answer: 1463/200",
+    "Answer: 8 - 2f = 7.315",
+    "Answer: 8 − 2 × 0.3425 = 7.315",
+    "Answer: 8 − 2(0.3425) = 7.315",
+    "Answer: 7.315(0.002)",
+    "Answer: 7.315 - T = 30",
+    "Answer: 7.315 eV, or about 7.32 eV",
 ]
 AMONG_OTHER_NUMBERS = [
     "The fit gave 7.2, then 7.3.\nAnswer: 7.315",
@@ -142,6 +148,16 @@ AMONG_OTHER_NUMBERS = [
     "Answer: 7.315\n<think>or is it 7.2",
     "<|channel|>analysis<|message|>Answer: 7.2<|end|><|channel|>final<|message|>7.315",
     "```python\nimport scipy\nguess = 7.2\n```\nThis gives 7.315.",
+    "```python\nimport scipy\nguess = 7.2\n\nAnswer: 7.315",
+    "[Analysis]\nThe edge is near 7.3.\n[Conclusion]\nAnswer: 7.315",
+    "Preliminary answer: 7.2\n\nAfter the fit:\n\n**7.315**",
+    "Answer: 7.315\n\n(The form asked for was\nAnswer: <number>)",
+    "Answer: 7.315\n\nActually the noise is high, with a mean of 20 counts.",
+    "Answer: 7.315\n\nIf you need only two decimals, use 7.32.",
+    "Answer: 7.315\n\nThe half-maximum method gives 7.316, which agrees within 1 meV.",
+    "Answer: 7.315\n\n| check | value |\n|---|---|\n| fit | 7.315 |\n| midpoint | 7.316 |",
+    "Answer: 7.315\n\n```python\nfit = curve_fit(edge, E, I, [7.3])\nprint('Answer:', fit)\n```",
+    "Answer: 7.2\n\n**Edit:** I used the wrong row. Corrected answer: 7.315",
 ]
 SEVERAL = [
     "Answer: 7.315 or 7.4",
@@ -159,6 +175,9 @@ SEVERAL = [
     "Answer: 7.31 eV to 7.32 eV",
     "Answer: between 7.31 and 7.32",
     "Answer: 7.315 (or 7.4)",
+    "Answer: 7.315, or about 7.4",
+    "Answer: 7.315 (method 1), 7.4 (method 2)",
+    "Answer: 7.315 (fit) / 7.4 (midpoint)",
     "Answer: 7.315 or 7.32",
     "Answer: 7.315 (possibly 7.4)",
     "Answer: E_F = 7.315 or E_F = 7.4",
@@ -251,7 +270,8 @@ def test_refuses_a_reply_that_states_no_value(reply):
     "spelling",
     ["-0.6", "−0.6", "–0.6", "‑.6", "- 0.6", "− 0.6", "minus 0.6", "**-0.6**", "$-\\,0.6$"]
     + ["v_F=-0.6", "v_F ≈ −6e−1", "-3/5", r"-\frac{3}{5}", r"\frac{-3}{5}", r"\-0.6", "-**0.6**"]
-    + ["-(0.6 ± 0.1)", "${-}0.6$", r"\boxed{-0.6}", r"\boxed{- 0.6}", "-0,6", "[ -0.6 ]"],
+    + ["-(0.6 ± 0.1)", "${-}0.6$", r"\boxed{-0.6}", r"\boxed{- 0.6}", "-0,6", "[ -0.6 ]"]
+    + ["➖0.6", "-0.6 eV•Å", "-0.6 (|v_F| = 0.6)"],
 )
 def test_keeps_the_sign(spelling):
     assert read_answer(f"Answer: {spelling}", "number", 1, "eV·Å") == -0.6
@@ -298,3 +318,10 @@ def test_converts_to_the_unit_asked_for(spelling, unit, value):
 def test_names_a_unit_of_another_dimension():
     with pytest.raises(NoAnswer, match="K where eV was asked for"):
         read_answer("Answer: 30 K", "number", 1, "eV")
+
+
+def test_prose_about_an_example_alone_is_no_answer():
+    reply = "Dataset A has its edge at 2.5 eV."
+    assert read_answer(reply, "number", 1, "eV", test="A") == 2.5
+    with pytest.raises(NoAnswer):
+        read_answer(reply, "number", 1, "eV", test="D")
