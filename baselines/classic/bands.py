@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.polynomial import Polynomial
+from numpy.typing import NDArray
 
 from ..datafolder import Array, Spectrum
 from .edge import fermi_level
@@ -70,13 +71,16 @@ def _least_energy(k: Array, energy: Array, edcs: Array, power: int) -> float:
     peaks = trace(energy, edcs)
     # Where the band has left the window, a column holds only its tail and noise.
     brightness = smoothed(edcs).max(axis=1)
-    bright = np.isfinite(peaks.centre) & (brightness > (brightness.min() + brightness.max()) / 2)
+    # A quantile, since a hot pixel may outshine the band.
+    halfway = (brightness.min() + np.quantile(brightness, 0.9)) / 2
+    bright = np.isfinite(peaks.centre) & (brightness > halfway)
     band, kept = _polynomial(k[bright], peaks.centre[bright] ** power, 2)
-    least = band(np.linspace(*k[bright][kept][[0, -1]], 501)).min()
+    followed = k[bright][kept]
+    least = band(np.linspace(followed[0], followed[-1], 501)).min()
     return float(least if power == 1 else max(least, 0) ** (1 / power))
 
 
-def _polynomial(x: Array, y: Array, degree: int) -> tuple[Polynomial, Array]:
+def _polynomial(x: Array, y: Array, degree: int) -> tuple[Polynomial, NDArray[np.intp]]:
     """A least-squares polynomial, fitted again without its outliers, and the points it kept."""
     if x.size < degree + 2:
         raise FitFailed("too few curves show the band")
