@@ -30,7 +30,7 @@ def lorentzian(answer: Answer, truth: Answer, gamma: float, *, unordered: bool =
     A wrong length scores 0, as does a non-finite element. Where the truth is NaN, the element
     is left out.
     """
-    # A report scores every attempt afresh, and NumPy is slow on a single number.
+    # A report scores every attempt afresh, and NumPy is slow on one ordinary number.
     if isinstance(answer, float) and isinstance(truth, float) and abs(answer - truth) < 1e50:
         error = (answer - truth) / gamma
         return 1 / (1 + error * error)
