@@ -54,10 +54,14 @@ def crowded_store(folder, repeats):
         solvers = [store.solver(f"openai/m{n}", m) for n in range(9) for m in ("text", "sandbox")]
         solvers += [store.solver(f"baseline/{name}", "baseline") for name in ("classic", "guess")]
         for solver in solvers:
-            for repeat in range(repeats):
-                for question in questions:
-                    score = random.uniform(0.01, 1)
-                    store.attempt(solver, question, score, repeat=repeat, costs=[0.01] * 3)
+            store.attempts(solver, questions, lambda _: random.uniform(0.01, 1), costs=[0.01] * 3)
+        # Copying is far quicker, and a report reads and scores each copy all the same.
+        for table in ("attempts", "transcripts", "requests"):
+            names = [row[1] for row in store.query(f"PRAGMA table_info({table})")]
+            columns = ", ".join({"repeat": "?", "id": "NULL"}.get(name, name) for name in names)
+            for repeat in range(1, repeats):
+                copy = f"INSERT INTO {table} SELECT {columns} FROM {table} WHERE repeat = 0"
+                store.query(copy, repeat)
 
 
 def terminal(folder):
@@ -66,8 +70,12 @@ def terminal(folder):
         if not (store := folder / f"crowded-{repeats}").exists():
             crowded_store(store, repeats)
         wall, cpu = timed("report", store)
+        target = 10 * seconds[0] if seconds else MOST_SECONDS
         seconds.append(wall)
-        print(f"terminal, {13_500 * repeats:7,} attempts: {wall:.2f} s ({cpu:.2f} s of CPU)")
+        print(
+            f"terminal, {13_500 * repeats:7,} attempts: {wall:.2f} s ({cpu:.2f} s of CPU); "
+            f"target {target:.1f} s"
+        )
     wall, cpu = timed("report", folder / "crowded-1", "--by", "tier,task,type,noise,resolution")
     print(f"terminal,  13,500 attempts, every breakdown: {wall:.2f} s ({cpu:.2f} s of CPU)")
     return seconds[0] <= MOST_SECONDS and seconds[1] <= 10 * seconds[0]
@@ -121,13 +129,14 @@ def page(folder):
             tab.wait_for_selector("#attempt image")
             opening.append(time.perf_counter() - started)
             tab.close()
-    print(f"page, 1,350 attempts: {megabytes:.1f} MB, made in {wall:.0f} s ({cpu:.0f} s of CPU)")
-    print(f"page, until the first attempt is drawn: {min(opening):.2f} s")
+    print(f"page, 1,350 attempts: {megabytes:.1f} MB; target under {MOST_PAGE_MB} MB")
+    print(f"page, until an attempt is drawn: {min(opening):.2f} s; target {MOST_SECONDS} s")
+    print(f"page, to make: {wall:.0f} s ({cpu:.0f} s of CPU)")
     return megabytes < MOST_PAGE_MB and min(opening) <= MOST_SECONDS
 
 
 def intervals(_folder):
-    print(f"coverage of score / gain, {TRIALS:,} trials each")
+    print(f"coverage of score / gain, {TRIALS:,} trials each; target 93–97% on 27 types")
     print("types seeds" + "".join(f"{solver:>16}" for solver in SOLVERS))
     found = {}
     for design in WHOLE_SUITES + SMALLEST_DESIGNS:
@@ -146,6 +155,8 @@ def main():
     parser.add_argument("parts", nargs="*", metavar="|".join(parts))
     parser.add_argument("--keep", type=Path, metavar="DIR")
     options = parser.parse_args()
+    if unknown := set(options.parts) - parts.keys():
+        parser.error(f"there is no part {min(unknown)!r}")
     with tempfile.TemporaryDirectory() as scratch:
         folder = (options.keep or Path(scratch)).resolve()
         missed = [name for name in options.parts or parts if not parts[name](folder)]

@@ -5,14 +5,16 @@ import json
 import shlex
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
+from scipro_agent.errors import UsageError
 from scipro_agent.reports.entrants import CLASSIC, GUESS, MODEL_SETTINGS
-from scipro_agent.reports.sections import Result, Section
+from scipro_agent.reports.sections import Result, Scope, Section
 from scipro_agent.runs.store.records import Run
 from scipro_agent.suites.catalog import recipes, suite_settings
 from scipro_agent.suites.question import Label
-from scipro_agent.suites.selection import BUILT_IN_SUITES
+from scipro_agent.suites.selection import BUILT_IN_SUITES, Selection
 
 Flags = tuple[str, ...]
 
@@ -81,7 +83,7 @@ def _setup(result: Result, section: Section) -> Flags:
     tried = {attempt.problem for attempt in result.attempts}
     labels = [place.label for place in section.places if place.problem in tried]
     return (
-        *_question_flags(labels, section),
+        *_question_flags(labels, section.scope),
         *([_flag("base_url", url)] if url else []),
         *_setting_flags(result.entrant.settings, MODEL_SETTINGS),
         *([_flag("price", _numbers(price))] if price else []),
@@ -105,18 +107,26 @@ def _numbers(numbers: Sequence[float]) -> str:
     return ",".join(str(number).removesuffix(".0") for number in numbers)
 
 
-def _question_flags(labels: list[Label], section: Section) -> list[str]:
-    scope = section.scope
+def _question_flags(labels: list[Label], scope: Scope) -> list[str]:
     if scope.suite not in BUILT_IN_SUITES:
-        ids = ",".join(glob.escape(label.id) for label in labels)
-        whole = len(labels) == len(section.places) and not section.untried and not section.filtered
-        return [_flag("suite", scope.suite), *([] if whole else [_flag("questions", ids)])]
+        return _folder_flags(scope.suite, [label.id for label in labels])
     flags = [_flag("suite", scope.suite), *_drawing_flags(scope.suite, labels)]
     flags.append(_flag("seed", _numbers(sorted({label.seed or 0 for label in labels}))))
     flags.append(_flag("resolution", scope.resolution or "small"))
     if scope.intensity not in (None, suite_settings()["paper"]["intensity"]):
         flags.append(_flag("intensity", scope.intensity))
     return flags
+
+
+def _folder_flags(folder: str, ids: list[str]) -> list[str]:
+    """The store cannot tell whether a run took all of a folder, so the folder is asked."""
+    from scipro_agent.suites.folders.suite import selected_sources
+
+    with suppress(UsageError):
+        if {source.id for source in selected_sources(Selection(suite=folder))} == set(ids):
+            return [_flag("suite", folder)]
+    patterns = (glob.escape(name).replace(",", "?") for name in ids)
+    return [_flag("suite", folder), _flag("questions", ",".join(patterns))]
 
 
 def _drawing_flags(suite: str, labels: list[Label]) -> list[str]:

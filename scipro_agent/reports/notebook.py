@@ -61,6 +61,7 @@ _ONLY_DIED_BEFORE = re.compile(
     r"^\[Before this cell ran.*(\n\[\d+ plots? drawn.*)?\Z", re.MULTILINE
 )
 _TRACEBACK = re.compile(r'^(?=Traceback \(most recent call last\):|  File "<cell )', re.MULTILINE)
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _DATA_FOLDER = re.compile(r"""(?<=["'])/data(?=[/"'])""")
 
 
@@ -82,7 +83,8 @@ def save_notebook(match: Match, path: Path, scoring: Scoring) -> str:
                 f"notebook a folder of its own, such as {path.parent / path.stem / path.name}."
             )
     text = v4.writes(_notebook(match, problem, transcript, scoring))
-    save(path, text.encode(errors="backslashreplace"))
+    # Jupyter cannot save a lone surrogate again, so it is spelt out.
+    save(path, _SURROGATE.sub(lambda found: f"\\\\u{ord(found[0]):x}", text).encode())
     for file, content in files.items():
         save(file, content)
     return f"Wrote {path} ({match.title}), with {', '.join(f.name for f in files)} beside it."

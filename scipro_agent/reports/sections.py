@@ -49,8 +49,6 @@ class Section:
     places: list[Place]
     """The questions that anyone has attempted."""
     untried: int
-    filtered: bool
-    """Whether the stores hold more of this suite than was selected."""
     results: list[Result]
 
     @cached_property
@@ -118,8 +116,7 @@ def sections_of(records: Records, scoring: Scoring) -> list[Section]:
         results = [_result(entrant, *done, places, scoring) for entrant, done in work.items()]
         results.sort(key=lambda result: (result.entrant.title, result.entrant.mode))
         if places:
-            filtered = any(label.suite == scope.suite for label in records.unselected)
-            sections.append(Section(scope, places, len(stored) - len(places), filtered, results))
+            sections.append(Section(scope, places, len(stored) - len(places), results))
     return sections
 
 

@@ -1,0 +1,108 @@
+"""What counts once, and what is never mixed."""
+
+import shutil
+from dataclasses import replace
+
+import pytest
+from pytest import approx
+
+from tests.support.reports import as_json, as_rows, standings, words
+from tests.support.stores import StoreBuilder, question
+
+
+def store_of(folder, result, *, finished="2030-01-01", mode="text"):
+    with StoreBuilder(folder) as store:
+        store.attempt(store.solver(mode=mode), question(), result, costs=[1])
+        for table in ("attempts", "requests"):
+            store.query(f"UPDATE {table} SET finished = ?", finished)
+    return folder
+
+
+def scores(report):
+    return [[s["score"]["mean"] for s in section["leaderboard"]] for section in report["sections"]]
+
+
+def test_a_store_named_twice_or_copied_counts_once(tmp_path):
+    store = store_of(tmp_path / "a", 0.5)
+    assert as_json(store, store, store / "store.sqlite") == as_json(store)
+    both = as_json(store, shutil.copytree(store, tmp_path / "copy"))
+    assert (both["attempts"], both["duplicates"], both["spend"]["cost"]) == (1, 1, 1)
+
+
+@pytest.mark.parametrize(("early", "late", "kept"), [(0.2, 0.9, 0.2), ("error", 0.9, 0.9)])
+def test_of_two_runs_the_first_score_counts_and_both_bills(tmp_path, early, late, kept):
+    stores = store_of(tmp_path / "a", early), store_of(tmp_path / "b", late, finished="2031-01-01")
+    for order in (stores, stores[::-1]):
+        (row,) = as_rows(*order)
+        assert (float(row["score"]), float(row["cost"])) == approx((kept, 2))
+    assert "1 attempt stood in more than one store" in words("report", *stores)
+
+
+def test_modes_from_different_stores_are_paired(tmp_path):
+    stores = store_of(tmp_path / "a", 0.2), store_of(tmp_path / "b", 0.7, mode="sandbox")
+    assert as_json(*stores)["sections"][0]["gains"][0]["gain"]["mean"] == approx(0.5)
+
+
+@pytest.mark.parametrize(
+    "other", [{"suite": "lab"}, {"suite": "/mine"}, {"resolution": "large"}, {"intensity": 50}]
+)
+def test_suites_resolutions_and_intensities_stand_apart(tmp_path, other):
+    with StoreBuilder(tmp_path) as store:
+        store.attempt(store.solver(), question(), 0.2)
+        store.attempt(store.solver(), question(data="other", **other), 0.8)
+    assert sorted(scores(as_json(tmp_path))) == [approx([0.2]), approx([0.8])]
+
+
+def test_seeds_are_pooled_and_the_title_says_so(tmp_path):
+    with StoreBuilder(tmp_path) as store:
+        store.attempt(store.solver(), question(seed=0), 0.2)
+        store.attempt(store.solver(), question(seed=1), 0.8)
+    assert scores(as_json(tmp_path)) == [approx([0.5])]
+    assert "seeds 0 and 1 pooled" in words("report", tmp_path)
+
+
+def test_settings_get_rows_of_their_own_and_pair_only_with_their_like(tmp_path):
+    with StoreBuilder(tmp_path) as store:
+        store.attempt(store.solver(effort="low"), question(), 0.1)
+        store.attempt(store.solver(mode="sandbox", effort="low"), question(), 0.3)
+        store.attempt(store.solver(mode="sandbox", effort="low", images=True), question(), 0.4)
+        store.attempt(store.solver(mode="sandbox", effort="high"), question(), 0.9)
+    (section,) = as_json(tmp_path)["sections"]
+    gains = {gain["solver"]["variant"]: gain["gain"]["mean"] for gain in section["gains"]}
+    assert gains == approx({"effort=low": 0.2, "effort=low, images": 0.3})
+    assert "openai/m (effort=high) sandbox 0.900" in words("report", tmp_path, columns=120)
+
+
+def test_a_baseline_that_ran_in_both_places_appears_once(tmp_path):
+    with StoreBuilder(tmp_path) as store:
+        for mode in ("sandbox", "baseline"):
+            store.attempt(store.solver("baseline/classic", mode, source="1"), question(), 0.5)
+    (standing,) = standings(as_json(tmp_path)["sections"][0]).values()
+    assert standing["statuses"]["answered"] == 1
+
+
+def test_attempts_at_data_that_have_since_changed_stand_apart(tmp_path):
+    with StoreBuilder(tmp_path) as store:
+        store.attempt(store.solver(), question(data="old"), 0.2)
+        store.attempt(store.solver(), question(data="new"), 0.8)
+    report = as_json(tmp_path)
+    assert scores(report) == [approx([0.8]), approx([0.2])]
+    assert [section["superseded"] for section in report["sections"]] == [False, True]
+
+
+def test_an_export_of_a_suite_is_not_reported_again(tmp_path):
+    drawn = question()
+    with StoreBuilder(tmp_path) as store:
+        store.attempt(store.solver(), drawn, 0.2)
+        store.add_question(replace(drawn, label=replace(drawn.label, suite="/export")))
+    assert [section["suite"] for section in as_json(tmp_path)["sections"]] == ["paper"]
+    assert len(as_rows(tmp_path)) == len(as_rows(tmp_path, "--suite", "/export")) == 1
+
+
+def test_resolutions_are_compared_in_order_on_the_questions_they_share(tmp_path):
+    with StoreBuilder(tmp_path) as store:
+        for resolution, score in (("large", 0.1), ("40", 0.3), ("small", 0.2)):
+            store.attempt(store.solver(), question(resolution=resolution), score)
+        store.attempt(store.solver(), question("B1"), 1)
+    screen = words("report", tmp_path, "--by", "resolution")
+    assert "40 small large openai/m text 0.300 0.200 0.100 questions 1 1 1" in screen
