@@ -50,7 +50,7 @@ def solve(folder: Path, question_type: str) -> float | list[float]:
     # A trial step may overflow. It then costs infinitely much, and is not taken.
     with np.errstate(all="ignore"):
         measurement = _measure(analyse, read_test(folder))
-        answer = learn(_fitted_examples(analyse, folder)).apply(measurement)
+        answer = learn(measurement, _fitted_examples(analyse, folder)).apply(measurement)
     return answer.item() if answer.size == 1 else [float(value) for value in answer]
 
 

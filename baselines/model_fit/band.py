@@ -65,6 +65,7 @@ class Band:
         if form.replicas:
             parameters["spacing"] = Parameter(0.2, 1, 0.02, 1)
             parameters["ratio"] = Parameter(0.5, 0.5, 0, 0.95)
+            parameters["lopsided"] = Parameter(0, 1, -1, 1, option="lopsided")
             parameters |= option("replica", REPLICAS, 0.3)
         return Model(self.intensity, parameters | (extra or {}))
 
@@ -107,5 +108,7 @@ class Band:
         for order in range(1, REPLICAS + 1 if self.form.replicas else 0):
             weight = values["ratio"] ** order + values[f"replica{order - 1}"]
             shift = order * values["spacing"]
-            total = total + weight * (branch(distance - shift) + branch(distance + shift))
+            for side in (1, -1):
+                share = weight * (1 + side * values["lopsided"])
+                total = total + share * branch(distance - side * shift)
         return total

@@ -1,5 +1,6 @@
 """Learning from the examples how an answer is meant: full or half width, sign, origin, unit."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,7 +12,7 @@ from .fitting import Fit
 from .model import Values
 
 _FACTORS = (1, -1, 2, 0.5, 1000, -1000, 2000)
-_ADVANTAGE = 3
+_ADVANTAGE = 6
 """How many times closer to the examples a less usual convention must come."""
 
 
@@ -57,21 +58,29 @@ class Convention:
     def explains(self, example: Example) -> bool:
         return self.error(example) <= abs(self.factor) * example[0].tolerance
 
+    def misfit(self, examples: Sequence[Example]) -> float:
+        """The product of the errors, so that a bad fit counts alike against every convention."""
+        return math.prod(math.hypot(self.error(each), each[0].tolerance / 2) for each in examples)
 
-def learn(fitted: Iterable[Example]) -> Convention:
+
+def learn(test: Measurement, fitted: Iterable[Example]) -> Convention:
     """Our own convention, unless the examples agree on another.
 
-    `fitted` is lazy: once an example bears our convention out, the rest are never fitted.
+    `fitted` is lazy: once the examples bear our answer out, the rest are never fitted.
     """
-    ours, examples = Convention(), []
+    readings = range(len(test.readings))
+    ours, *rivals = (Convention(reading, factor) for factor in _FACTORS for reading in readings)
+    # A rising band cannot tell a slope from a speed, which matters if the test's band falls.
+    dissenters = [rival for rival in rivals if (rival.apply(test) != ours.apply(test)).any()]
+    examples: list[Example] = []
     for example in fitted:
-        if ours.explains(example):
-            return ours
         examples.append(example)
-    if not examples:
-        return ours
-    named = _named_convention(examples)
-    if len(examples) == 1 or any(map(named.explains, examples)):
+        closest = min((rival.misfit(examples) for rival in dissenters), default=math.inf)
+        if ours.explains(example) and ours.misfit(examples) < 0.5 * closest:
+            return ours
+    rival = min(rivals, key=lambda rival: rival.misfit(examples))
+    named = rival if _ADVANTAGE * rival.misfit(examples) < ours.misfit(examples) else ours
+    if len(examples) < 2 or any(map(named.explains, examples)):
         return named
     return _calibrated(named, examples)
 
@@ -79,15 +88,6 @@ def learn(fitted: Iterable[Example]) -> Convention:
 def _typical_error(convention: Convention, examples: Sequence[Example]) -> float:
     """The error that most examples stay within, so that one bad fit decides nothing."""
     return sorted(map(convention.error, examples))[len(examples) // 2]
-
-
-def _named_convention(examples: Sequence[Example]) -> Convention:
-    readings = range(len(examples[0][0].readings))
-    rivals = [Convention(reading, factor) for reading in readings for factor in _FACTORS]
-    rival = min(rivals, key=lambda convention: _typical_error(convention, examples))
-    advantage = _ADVANTAGE if len(examples) > 1 else 2 * _ADVANTAGE
-    wins = advantage * _typical_error(rival, examples) < _typical_error(Convention(), examples)
-    return rival if wins else Convention()
 
 
 def _calibrated(named: Convention, examples: Sequence[Example]) -> Convention:
@@ -108,7 +108,7 @@ def _calibrated(named: Convention, examples: Sequence[Example]) -> Convention:
     if not examples[0][0].is_set:
         lessons.append([scaled(example) for example in examples])
     taught = min(lessons, key=disagreement)
-    advantage = 2 if len(examples) > 2 else 2 * _ADVANTAGE
+    advantage = 2 if len(examples) > 2 else _ADVANTAGE
     if advantage * disagreement(taught) >= _typical_error(named, examples):
         return named
     factor, offset = np.median([(each.factor, each.offset) for each in taught], axis=0)

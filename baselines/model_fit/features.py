@@ -42,6 +42,7 @@ def dirac_point(spectrum: Spectrum) -> Measurement:
         "slope": Parameter(0.3, 10, 0.01),
         "quadratic": Parameter(0, 0.2),
         "tilt": Parameter(0, 0.3, option="tilt"),
+        "curvature": Parameter(0, 2, option="curvature"),
         "dichroism": Parameter(0, 1, -1, 1, option="dichroism"),
     }
     x0, y0, slope = scatter(2048, 3)
@@ -130,12 +131,9 @@ def _parabolic_band(values: Values, x: Array, y: Array) -> Array:
 
 def _cone(values: Values, x: Array, y: Array) -> Array:
     height, width = y - values["y0"], _width(values, values["fermi"] - y)
-    rising, falling = (
-        line_shape(
-            values, x - (values["x0"] + (values["tilt"] + side * values["slope"]) * height), width
-        )
-        for side in (1, -1)
-    )
+    distance = x - values["x0"] - values["tilt"] * height
+    radius = values["slope"] * height - values["curvature"] * distance**2
+    rising, falling = (line_shape(values, distance - side * radius, width) for side in (1, -1))
     return (1 + values["dichroism"]) * rising + (1 - values["dichroism"]) * falling
 
 

@@ -133,6 +133,8 @@ def _cleaned(image: Image) -> Image:
         raise FitFailed("the spectrum is featureless")
     ring = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]])
     brightest_neighbour = ndimage.maximum_filter(image.values, footprint=ring, mode="mirror")
-    coverage = np.where(image.values - brightest_neighbour > 0.7 * peak, 0, image.coverage)
+    # A line one pixel wide has a low median, but each of its pixels has a bright neighbour.
+    is_hot = image.values - brightest_neighbour > np.maximum(0.7 * peak, 0.5 * brightest_neighbour)
+    coverage = np.where(is_hot, 0, image.coverage)
     values = np.where(coverage > 0, image.values / peak, 0)
     return Image(image.x, image.y, values, coverage, image.columns, image.rows)

@@ -29,6 +29,19 @@ def einstein(x: Complex) -> Complex:
     return np.asarray(np.log((1 + x) / (1 - x)) / 2)
 
 
+def corner(x: Complex) -> Complex:
+    """The same for a bare kink: two straight lines, and a step in the width where they meet.
+
+    Couplings that spread far beyond Ω come close to this.
+    """
+    above, below = np.abs(x + 1), np.abs(x - 1)
+    return np.asarray((above - below) / 2 + 1j * einstein(x).imag)
+
+
+# What a shape must gain, in χ². Where the data barely tell, a Debye spectrum is the most natural.
+_PRICES = {debye: 0, einstein: 6, corner: 20}
+
+
 @dataclass(frozen=True)
 class Modes:
     """Mode i lies at the energy `mode{i}`, with `strength{i}` = λ / |v|."""
@@ -39,11 +52,14 @@ class Modes:
     """The sign of the band's velocity."""
 
     def parameters(self, fermi: float) -> dict[str, Parameter]:
-        # A Debye spectrum is smooth as it stands; a single frequency needs a width.
+        # A Debye spectrum is smooth as it stands; the other shapes need a width.
         sharp = Parameter(math.log(0.005), 2, -7, -2, option="eta")
         parameters = {
             "log_eta": sharp if self.shape is debye else Parameter(math.log(0.02), 1, -7, -2),
-            "damping": Parameter(1, 1, 0, option="damping"),
+            # Causality ties the width to the shift, but a bare kink says nothing of its step.
+            "damping": Parameter(0.3, 1, 0)
+            if self.shape is corner
+            else Parameter(1, 1, 0, option="damping"),
         }
         for index in range(self.count):
             parameters[f"mode{index}"] = Parameter(fermi / 2, fermi / 2, 0, 0.97 * fermi)
@@ -61,9 +77,9 @@ class Modes:
 
 
 def fit_phonons(band: Band, straight: Fit, image: Image) -> tuple[Band, Fit]:
-    """Add modes of either shape to a rough fit of a straight band, and refine the better fit."""
+    """Add modes of each shape to a rough fit of a straight band, and refine the best fit."""
     direction = math.copysign(1, straight.values["slope"])
-    kinds = [Modes(shape, band.form.phonons, direction) for shape in (debye, einstein)]
+    kinds = [Modes(shape, band.form.phonons, direction) for shape in _PRICES]
     rough = {modes: _place(band, modes, straight) for modes in kinds}
     leader = refine(best(rough.values()), image, rounds=1)
     leader = replace(leader, noise=measured_noise(image, leader.picture))
@@ -72,11 +88,10 @@ def fit_phonons(band: Band, straight: Fit, image: Image) -> tuple[Band, Fit]:
         if fit.model is leader.model:
             fits[modes] = _relocate(band, modes, leader)
         else:
-            # The two are compared under one noise and one set of options.
+            # The shapes are compared under one noise and one set of options.
             own = {name: fit.values[name] for name in fit.model.parameters}
             fits[modes] = _relocate(band, modes, descend(leader.with_model(fit.model, own), 6))
-    # Where the data barely tell, a spread of frequencies is the more natural of the two.
-    modes = min(fits, key=lambda modes: fits[modes].cost + 6 * (modes.shape is einstein))
+    modes = min(fits, key=lambda modes: fits[modes].cost + _PRICES[modes.shape])
     return replace(band, coupling=modes), refine(fits[modes], image, rounds=2)
 
 

@@ -16,6 +16,7 @@ from .image import Image, prepare
 from .model import ABSENT, Model, Parameter, Values, lorentzian
 
 _LEVELS = 160
+_FAR_HOPPING = Parameter(0, 0.1, option="far_hopping")
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,10 +36,17 @@ def _one_orbital(cx: Array, cy: Array, second: float, third: float, fourth: floa
     return energy - 4 * fourth * (c2x * cy + cx * c2y) if fourth else energy
 
 
-def _hybridised(side: int, cx: Array, cy: Array, mixing: float, across: float) -> Array:
+def _hybridised(
+    side: int, cx: Array, cy: Array, mixing: float, across: float, second: float, third: float
+) -> Array:
     """The lower or upper band of the d_xz and d_yz chains, with a hopping across the chains."""
     splitting = ((1 - across) * (cx - cy)) ** 2 + mixing**2 * (1 - cx * cx) * (1 - cy * cy)
-    return np.asarray(-(1 + across) * (cx + cy) + side * np.sqrt(np.abs(splitting)))
+    energy: Array = -(1 + across) * (cx + cy) + side * np.sqrt(np.abs(splitting))
+    return (
+        energy - 4 * (second * cx * cy + third * (cx * cx + cy * cy - 1))
+        if second or third
+        else energy
+    )
 
 
 ONE_ORBITAL = Sheet(
@@ -46,15 +54,20 @@ ONE_ORBITAL = Sheet(
     {
         "second": Parameter(0, 0.5, -0.7, 0.7),
         "third": Parameter(0, 0.15, -0.25, 0.25),
-        "fourth": Parameter(0, 0.1, option="fourth"),
+        "fourth": _FAR_HOPPING,
     },
     list(product(np.linspace(-0.5, 0.5, 21).tolist(), (0, 0.07, 0.14), (0,))),
 )
 ALPHA, BETA = (
     Sheet(
         partial(_hybridised, side),
-        {"mixing": Parameter(0.3, 0.5), "across": Parameter(0.1, 0.1)},
-        list(product((0.1, 0.25, 0.4, 0.55, 0.7), (0.05, 0.12))),
+        {
+            "mixing": Parameter(0.3, 0.5),
+            "across": Parameter(0.1, 0.1),
+            "second": _FAR_HOPPING,
+            "third": _FAR_HOPPING,
+        },
+        list(product((0.1, 0.25, 0.4, 0.55, 0.7), (0.05, 0.12), (0,), (0,))),
     )
     for side in (-1, 1)
 )
@@ -67,8 +80,11 @@ class _Surface:
     """The zone's centre and half width along each axis, in window units."""
 
     def model(self) -> Model:
+        # A map may be off centre. A free size would only make up for a sheet's shape, and the
+        # doping would then be counted over the wrong zone.
         parameters = {
-            name: Parameter(value, 0.05, option="zone") for name, value in self.zone.items()
+            name: Parameter(value, 0.05 * name.startswith("centre"), option="zone")
+            for name, value in self.zone.items()
         }
         # A map has no energy axis for electrons to slide down.
         parameters["losses"] = ABSENT

@@ -1,0 +1,171 @@
+"""model-fit recovers a known truth, from our generator and from one that it shares nothing with."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipro_baselines.model_fit import FitFailed, solve
+from scipy import special
+
+from scipro_agent.scoring.lorentzian import lorentzian
+from scipro_agent.suites.catalog import recipes
+from scipro_agent.suites.drawing import draw_suite
+from scipro_agent.suites.selection import Selection
+from tests.support.beamline import Beamline, Scan, experiment, peak, write_folder
+
+COUNTING = Beamline(peak=10_000)
+# As the paper describes its files: the last row just above E_F, rounded energies, noise in spots.
+PAPER = Beamline(
+    omega=(-0.22, 0.002, 57),
+    k=(0.3, 1.6, 100),
+    fermi=7.3137,
+    thermal=0.004,
+    blur=(0.003, 0.005),
+    border="constant",
+    background=0,
+    spots=0.05,
+)
+WIDE = Beamline(
+    omega=(-0.6, 0.35, 230), k=(-0.9, -0.2, 180), fermi=0, thermal=0.02, background=0.4, fan=0.2
+)
+
+
+def score(question_type, answer, truth):
+    """Under the benchmark's own widths."""
+    if question_type.endswith("_vF"):
+        gamma = 0.02 * abs(truth)
+    elif question_type.startswith(("B1", "B2", "B3", "C")):
+        gamma = 0.005
+    else:
+        gamma = 0.03 if question_type.startswith("E") else 0.003
+    return lorentzian(answer, truth, gamma)
+
+
+def measured(spectral_function, beamline=COUNTING):
+    return beamline.measure(spectral_function, np.random.default_rng(0))
+
+
+@pytest.mark.parametrize("question_type", recipes())
+def test_every_type_has_a_model(tmp_path, question_type):
+    blank = Scan(np.arange(9), np.arange(9), np.zeros((9, 9)))
+    with pytest.raises(FitFailed, match="no intensity"):
+        solve(write_folder(tmp_path, blank), question_type)
+
+
+# The other types share these models, or those of the tests below.
+@pytest.mark.parametrize("question_type", ["B2_vF", "B6", "C2", "C4", "D1_L5", "D3", "E2", "E3"])
+def test_the_truth_is_found_from_counts_with_the_fermi_level_inside(tmp_path, question_type):
+    scan, truth = experiment(question_type, COUNTING)
+    assert score(question_type, solve(write_folder(tmp_path, scan), question_type), truth) > 0.8
+
+
+@pytest.mark.parametrize(
+    ("beamline", "question_type"),
+    [(PAPER, "B2"), (PAPER, "B4"), (WIDE, "A1"), (WIDE, "B1"), (WIDE, "E1")],
+)
+def test_other_grids_noise_and_borders(tmp_path, beamline, question_type):
+    scan, truth = experiment(question_type, beamline)
+    assert score(question_type, solve(write_folder(tmp_path, scan), question_type), truth) > 0.8
+
+
+@pytest.mark.parametrize(
+    ("suite", "question_id"), [("paper", "D1_L1_n0"), ("paper", "B1_n40"), ("lab", "C3_n3")]
+)
+def test_our_own_questions(tmp_path, suite, question_id):
+    (question,) = draw_suite(Selection(suite=suite, patterns=(question_id,)))
+    for name, content in question.problem.files().items():
+        (tmp_path / name).write_bytes(content)
+    assert question.truth.score(solve(tmp_path, question.problem.type)) > 0.9
+
+
+def curved_cone(k, omega):
+    return sum(
+        peak(omega + 0.2 - side * (k - 0.3) - 1.5 * (k - 0.3) ** 2, 0.015) for side in (1, -1)
+    )
+
+
+def replicas_on_one_side(k, omega):
+    return sum(0.6**order * peak(k - 0.55 - 0.5 * omega + 0.15 * order, 0.02) for order in range(3))
+
+
+def bare_kink(k, omega):
+    width = 0.015 + 0.025 * special.expit((-0.07 - omega) / 0.005)
+    return peak(k - 0.55 - omega - np.maximum(omega, -0.07), width)
+
+
+@pytest.mark.parametrize(
+    ("question_type", "sample", "truth"),
+    [
+        ("B5", curved_cone, COUNTING.fermi - 0.2),
+        ("B3", replicas_on_one_side, 0.55 + 0.5 * COUNTING.omegas),
+        ("D1_L1", bare_kink, COUNTING.fermi - 0.07),
+    ],
+)
+def test_samples_that_leave_the_simplest_formula(tmp_path, question_type, sample, truth):
+    answer = solve(write_folder(tmp_path, measured(sample)), question_type)
+    assert score(question_type, answer, truth) > 0.85
+
+
+def test_neither_the_flank_of_a_bright_band_nor_padding_is_the_fermi_edge(tmp_path):
+    def metal(k, omega):
+        return 1 + 3 * np.exp(-0.5 * ((omega + 0.9) / 0.15) ** 2)
+
+    scan = measured(metal, replace(COUNTING, omega=(-1.5, 0.5, 300)))
+    scan.counts[-30:] = 0
+    assert solve(write_folder(tmp_path, scan), "A1") == pytest.approx(COUNTING.fermi, abs=0.002)
+
+
+def with_faults(scan):
+    counts = scan.counts.copy()
+    counts[:, 30], counts[20], counts[10, 5], counts[:2] = 0, 0, 50 * counts.max(), np.nan
+    return replace(scan, counts=counts)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        with_faults,
+        lambda scan: replace(scan, counts=1e-9 * scan.counts),
+        lambda scan: replace(scan, counts=scan.counts - scan.counts.mean()),
+        lambda scan: Scan(scan.energy, scan.momentum[::-1], scan.counts[:, ::-1]),
+        lambda scan: Scan(
+            scan.energy, np.delete(scan.momentum, [3, 9]), np.delete(scan.counts, [3, 9], 1)
+        ),
+    ],
+    ids=["detector faults", "tiny scale", "negative values", "descending axis", "uneven axis"],
+)
+def test_the_answer_survives(tmp_path, change):
+    scan, truth = experiment("B1", COUNTING)
+    assert score("B1", solve(write_folder(tmp_path, change(scan)), "B1"), truth) > 0.95
+
+
+def test_the_same_data_give_the_same_digits(tmp_path):
+    write_folder(tmp_path, experiment("B2", COUNTING)[0])
+    assert solve(tmp_path, "B2") == solve(tmp_path, "B2")
+
+
+@pytest.mark.parametrize("question_type", ["A1", "B1", "B5", "E1"])
+def test_noise_alone_is_refused(tmp_path, question_type):
+    counts = np.random.default_rng(0).poisson(100, (30, 30))
+    scan = Scan(np.linspace(-1, 1, 30), np.linspace(-1, 1, 30), counts)
+    with pytest.raises(FitFailed, match=r"no Fermi edge|stands out"):
+        solve(write_folder(tmp_path, scan), question_type)
+
+
+@pytest.mark.parametrize(
+    ("energy", "counts", "reason"),
+    [
+        (np.arange(20), np.full((20, 20), np.nan), "no intensity"),
+        (np.arange(20), np.ones((20, 20)), "featureless"),
+        (np.arange(3), np.eye(3, 20), "at least 8 rows"),
+        (np.ones(20), np.eye(20), "axis is constant"),
+    ],
+)
+def test_an_unusable_spectrum_is_refused_with_the_reason(tmp_path, energy, counts, reason):
+    with pytest.raises(FitFailed, match=reason):
+        solve(write_folder(tmp_path, Scan(energy, np.arange(20), counts)), "B1")
+
+
+def test_a_question_of_no_known_type_is_not_attempted(tmp_path):
+    with pytest.raises(NotImplementedError):
+        solve(tmp_path, "")
