@@ -92,7 +92,7 @@ class Shell(ZMQInteractiveShell):
         """IPython would keep every print in memory."""
         return contextlib.nullcontext()
 
-    def _format_exception_for_storage(self, exception: BaseException) -> dict[str, Any]:
+    def _format_exception_for_storage(self, *_: Any, **__: Any) -> dict[str, Any]:
         """IPython would spend up to seconds on a second traceback, for a history that is off."""
         return {}
 
