@@ -14,14 +14,19 @@ def last_word(answer: Mention, mentions: list[Mention]) -> Mention:
     if place and _is_other_choice(answer, mentions[place - 1]):
         raise NoAnswer(SEVERAL)
     neighbour = same_sentence = True
-    retracted = doubted = False
+    retracted = doubted = on_an_example = False
     for other in mentions[place + 1 :]:
         same_sentence &= not STOPS & set(other.before)
         retracted |= cues.RETRACTION.within(other.before)
         doubted |= retracted or cues.SECOND_THOUGHT.within(other.before)
+        # A sentence that turns to an example stays with it.
+        if other.dataset or STOPS & set(other.before):
+            on_an_example = other not in relevant
         if other.equals(answer) or not other.values:
             continue
-        if other in relevant and not (other.is_side_quantity or other.is_denied):
+        if neighbour and "either" in answer.lead and other.follows_or:
+            raise NoAnswer(SEVERAL)
+        if not (on_an_example or other.is_side_quantity or other.is_denied):
             if _corrects(other, answer, doubted=doubted, retracted=retracted):
                 answer, neighbour, same_sentence = other, True, True
                 continue

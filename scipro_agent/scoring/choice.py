@@ -18,13 +18,12 @@ def marked_answer(mentions: list[Mention], length: int) -> Mention:
     first = mentions[0]
     if boxed:
         answer = boxed[0]
-    elif relevant[:1] == [first] and first.values and _is_label(first.before):
+    elif relevant[:1] == [first] and first.values and _is_labelled(first):
         answer = first
     elif _is_left_open(first):
         raise NoAnswer(NO_ANSWER)
     else:
-        ends = (i + 1 for i, mention in enumerate(mentions) if "\n\n" in mention.after)
-        answer = _in_prose(mentions[: next(ends, None)], length)
+        answer = _in_prose(_opening_paragraph(mentions), length)
     return last_word(answer, mentions)
 
 
@@ -37,6 +36,21 @@ def unmarked_answer(mentions: list[Mention], length: int, test: str) -> Mention:
     if cut_short or about_an_example or cues.UNFINISHED.within(rest) or rest[:1] == ["?"]:
         raise NoAnswer(NO_ANSWER)
     return answer
+
+
+def _is_labelled(mention: Mention) -> bool:
+    return _is_label(mention.before) and not mention.is_premise
+
+
+def _opening_paragraph(mentions: list[Mention]) -> list[Mention]:
+    """Under a heading, paragraphs that give only other quantities may come first."""
+    is_heading = mentions[0].before[:2] == [":", "\n\n"]
+    has_begun = not is_heading
+    for count, mention in enumerate(mentions, 1):
+        has_begun |= bool(mention.values) and _is_asserted(mention)
+        if has_begun and "\n\n" in mention.after:
+            return mentions[:count]
+    return mentions
 
 
 def _is_left_open(first: Mention) -> bool:

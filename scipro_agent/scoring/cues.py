@@ -62,12 +62,13 @@ SIDE_BEFORE = Cue(
     r"within|off by|good to",
 )
 SIDE_AFTER = Cue(_SIDE, r"below|above|away|apart|wide|higher|lower|counts")
+PREMISE = Cue(r"(?:: )?(?:with|using|given|taking|assuming|since) \S+ [=≈]")
 DENIAL = Cue(
     r"not|isn't|than|at least|at most|above|below|under|over|up to|instead of|between|[<>](?: =)?|±"
 )
 REFUSAL = Cue(
     r"cannot|can't|can not|could not|couldn't|unable|impossible|not possible|unknown|undetermined",
-    r"insufficient|don't know|do not know|no answer|failed",
+    r"insufficient|don't know|do not know|no answer|failed|tbd",
 )
 NEVERTHELESS = Cue(r"but|however|still|estimate|guess|by eye|visually|by inspection")
 UNFINISHED = Cue(r"let me (?!know)\w+|let's|i'll|i will|i need to|next|so far")

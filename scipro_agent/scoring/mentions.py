@@ -5,7 +5,7 @@ import math
 from dataclasses import dataclass, field
 
 from scipro_agent.scoring import cues
-from scipro_agent.scoring.cues import BREAKS, STOPS
+from scipro_agent.scoring.cues import BREAKS, STOPS, has_words
 from scipro_agent.scoring.tokens import Number
 
 NO_ANSWER = "no answer stated"
@@ -59,7 +59,13 @@ class Mention:
     @property
     def is_side_quantity(self) -> bool:
         """An error, a width, a temperature: something that comes with a result."""
-        return cues.SIDE_BEFORE.ends(self.lead) or cues.SIDE_AFTER.starts(self.tail)
+        beside = cues.SIDE_BEFORE.ends(self.lead) or cues.SIDE_AFTER.starts(self.tail)
+        return beside or self.is_premise
+
+    @property
+    def is_premise(self) -> bool:
+        """As in "With E_F = 7.4, the kink is at …"."""
+        return self.tail[:1] == [","] and has_words(self.tail) and cues.PREMISE.starts(self.lead)
 
     @property
     def is_denied(self) -> bool:

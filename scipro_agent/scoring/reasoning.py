@@ -7,7 +7,7 @@ _TAG = re.compile(
     rf"(?P<opening>[<◁](?:{_NAMES})[>▷]|\[THINK\]|<\|begin_of_thought\|>|<\|START_THINKING\|>"
     r"|<\|channel\|>(?:analysis|commentary))"
     rf"|[<◁]/(?:{_NAMES})[>▷]|\[/THINK\]"
-    r"|<\|end_of_thought\|>|<\|END_THINKING\|>|<\|channel\|>final",
+    r"|<\|end_of_thought\|>|<\|END_THINKING\|>|<\|channel\|>final|assistantfinal",
     re.IGNORECASE,
 )
 _PROGRAM = re.compile(

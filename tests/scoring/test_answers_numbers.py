@@ -150,6 +150,11 @@ AMONG_OTHER_NUMBERS = [
     "```python\nimport scipy\nguess = 7.2\n```\nThis gives 7.315.",
     "```python\nimport scipy\nguess = 7.2\n\nAnswer: 7.315",
     "[Analysis]\nThe edge is near 7.3.\n[Conclusion]\nAnswer: 7.315",
+    "Answer: With E_F = 7.4 eV, the phonon energy is 7.315 eV.",
+    "Answer: With E_F = 7.315 eV",
+    "## Answer\n\nThe width saturates at 0.21 Å⁻¹.\n\nThe phonon energy is **7.315 eV**.",
+    "Answer: 7.315\n\nWait, let me check on Dataset A: I get 7.26, and the true value is 7.261.",
+    "analysisThe kink may be at 7.2.assistantfinalAnswer: 7.315",
     "Preliminary answer: 7.2\n\nAfter the fit:\n\n**7.315**",
     "Answer: 7.315\n\n(The form asked for was\nAnswer: <number>)",
     "Answer: 7.315\n\nActually the noise is high, with a mean of 20 counts.",
@@ -175,6 +180,7 @@ SEVERAL = [
     "Answer: 7.31 eV to 7.32 eV",
     "Answer: between 7.31 and 7.32",
     "Answer: 7.315 (or 7.4)",
+    "Answer: either 7.315 (kink) or 7.4 (width)",
     "Answer: 7.315, or about 7.4",
     "Answer: 7.315 (method 1), 7.4 (method 2)",
     "Answer: 7.315 (fit) / 7.4 (midpoint)",
@@ -207,6 +213,7 @@ NONE = [
     "Answer: 7.315\n\nHere is another way.\n\nAnswer: ",
     "Answer: <number>",
     "Answer: nan",
+    "Answer: TBD after running the code (E_F = 7.4)",
     "Answer: inf",
     "Answer: 1e999",
     "Answer: 1/0",
@@ -268,10 +275,12 @@ def test_refuses_a_reply_that_states_no_value(reply):
 
 @pytest.mark.parametrize(
     "spelling",
-    ["-0.6", "−0.6", "–0.6", "‑.6", "- 0.6", "− 0.6", "minus 0.6", "**-0.6**", "$-\\,0.6$"]
-    + ["v_F=-0.6", "v_F ≈ −6e−1", "-3/5", r"-\frac{3}{5}", r"\frac{-3}{5}", r"\-0.6", "-**0.6**"]
-    + ["-(0.6 ± 0.1)", "${-}0.6$", r"\boxed{-0.6}", r"\boxed{- 0.6}", "-0,6", "[ -0.6 ]"]
-    + ["➖0.6", "-0.6 eV•Å", "-0.6 (|v_F| = 0.6)"],
+    [
+        *["-0.6", "−0.6", "–0.6", "‑.6", "- 0.6", "− 0.6", "minus 0.6", "**-0.6**", "$-\\,0.6$"],
+        *["v_F=-0.6", "v_F ≈ −6e−1", "-3/5", r"-\frac{3}{5}", r"\frac{-3}{5}", r"\-0.6"],
+        *["-(0.6 ± 0.1)", "${-}0.6$", r"\boxed{-0.6}", r"\boxed{- 0.6}", "-0,6", "[ -0.6 ]"],
+        *["-**0.6**", "➖0.6", "-0.6 eV•Å", "-0.6 (|v_F| = 0.6)"],
+    ],
 )
 def test_keeps_the_sign(spelling):
     assert read_answer(f"Answer: {spelling}", "number", 1, "eV·Å") == -0.6
