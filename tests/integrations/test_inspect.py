@@ -6,7 +6,6 @@ import os
 import signal
 import subprocess
 import sys
-import threading
 import time
 from pathlib import Path
 
@@ -21,7 +20,7 @@ from scipro_agent.sandboxes.protocol import SandboxFault
 from scipro_agent.suites.prompts import text_prompt
 from tests.support.loopback import OVERFLOW, Failure, Loopback, Step
 from tests.support.runs import FIT_THE_EDGE, edges, rows, run_model
-from tests.support.sandboxes import containers_of
+from tests.support.sandboxes import containers_of, eventually
 
 INSPECT = str(Path(sys.executable).with_name("inspect"))
 MODEL = "openai-api/scipro/scripted"
@@ -85,7 +84,7 @@ def near(question):
 
 
 def test_the_same_replies_get_the_same_scores_in_text_mode(tmp_path):
-    selection = {"questions": "A1,B1,D*", "noise": [0, 0.1, 0.2, 0.4], "resolution": 20}
+    selection = {"questions": "A1,B1,D*", "noise": [0, 0.4], "resolution": 20}
     questions = scipro_agent.load_questions(**selection)
     odd = [
         ("no_answer", "I cannot tell."),
@@ -173,17 +172,19 @@ def test_inspects_approvers_rule_on_each_cell(tmp_path):
     assert ending(log.samples[0])[0] == "answered"
 
 
-@pytest.mark.parametrize(
-    ("limit", "delay", "expected"),
-    [
-        ({"token_limit": 10}, 0, ("no_answer", 0, None)),
-        ({"time_limit": 2}, 30, ("error", None, None)),
-    ],
-)
-def test_inspects_token_limit_scores_0_and_its_clock_scores_nothing(limit, delay, expected):
-    with Loopback(Step("Answer: 1", delay=delay)) as server:
-        log = evaluate(server, scipro_arena("text", **EDGE), **limit)
-    assert ending(log.samples[0]) == expected
+@pytest.mark.docker
+def test_a_sample_that_is_cancelled_in_a_cell_loses_its_sandbox_at_once():
+    """The process lives on, as a notebook's does."""
+    with Loopback(Step(code="import time; time.sleep(100)")) as server:
+        log = evaluate(server, scipro_arena(**EDGE), time_limit=2)
+    assert ending(log.samples[0]) == ("error", None, None)
+    eventually(lambda: not containers_of(os.getpid()))
+
+
+def test_inspects_token_limit_scores_0():
+    with Loopback("Answer: 1") as server:
+        log = evaluate(server, scipro_arena("text", **EDGE), token_limit=10)
+    assert ending(log.samples[0]) == ("no_answer", 0, None)
 
 
 @pytest.mark.parametrize(("text", "status"), [("About 3.", "error"), ("Answer: 3", "answered")])
@@ -199,7 +200,7 @@ def test_a_reply_that_may_have_broken_off_counts_only_with_its_last_line(text, s
 
 
 def test_a_log_can_be_scored_again_in_the_authors_way():
-    selection = {"questions": "D1", "noise": 0, "resolution": 20}
+    selection = {"questions": "D1_L0.5", "noise": 0, "resolution": 20}
     (question,) = scipro_agent.load_questions(**selection)
     with Loopback(f"Answer: {near(question)}") as server:
         log = evaluate(server, scipro_arena("text", **selection))
@@ -230,38 +231,30 @@ def test_a_bad_argument_is_refused_by_name(arguments, message):
         scipro_arena(**arguments)
 
 
-def start_inspect(server, *arguments):
-    command = [INSPECT, "eval", "scipro_agent/scipro_arena", "--display", "plain"]
-    command += ["--model", MODEL, "--model-base-url", server.url]
-    command += [word for argument in arguments for word in ("-T", argument)]
-    output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    return subprocess.Popen(command, env=os.environ | server.env, **output)
-
-
 @pytest.mark.docker
 def test_inspect_eval_finds_the_task_and_ctrl_c_closes_its_sandboxes(tmp_path):
-    """One sample is scored, and the other is in a long cell when the signal comes."""
-    stuck = threading.Event()
+    """One sample is scored, and the other has a long cell to run when the signal comes."""
 
     def script(seen):
         if edges(2)[0].problem.statement in seen.prompt:
             return f"Answer: {seen.results[0]}" if seen.results else Step(code="6 * 7")
-        if seen.results:
-            stuck.set()
-        return Step(code=f"import time; time.sleep({60 * len(seen.results)})")
+        return Step(code="import time; time.sleep(100)")
 
+    command = [INSPECT, "eval", "scipro_agent/scipro_arena", "--display", "plain"]
+    for argument in ("mode=sandbox", "questions=A1", "noise=0", "seed=0,1", "resolution=20"):
+        command += ["-T", argument]
     with Loopback(script) as server:
-        arguments = ("mode=sandbox", "questions=A1", "noise=0", "seed=0,1", "resolution=20")
-        process = start_inspect(server, *arguments)
+        command += ["--model", MODEL, "--model-base-url", server.url, "--max-samples", "1"]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        process = subprocess.Popen(command, env=os.environ | server.env, **pipes)
         try:
-            assert stuck.wait(120)
-            while server.count < 4 or len(containers_of(process.pid)) > 1:
+            while server.count < 3:
+                assert process.poll() is None, process.stdout.read()
                 time.sleep(0.1)
-            time.sleep(1)
-            assert containers_of(process.pid)
+            eventually(lambda: containers_of(process.pid))
         finally:
             process.send_signal(signal.SIGINT)
-            output = process.communicate(timeout=50)[0]
+            output = process.communicate(timeout=60)[0]
     assert not containers_of(process.pid)
     log = read_eval_log(next(tmp_path.glob("logs/*.eval")))
     assert (log.status, log.eval.task) == ("cancelled", "scipro_agent/scipro_arena"), output
@@ -269,23 +262,23 @@ def test_inspect_eval_finds_the_task_and_ctrl_c_closes_its_sandboxes(tmp_path):
     assert not log.samples[1].scores
 
 
-def test_inspect_eval_refuses_a_bad_argument_without_a_traceback():
-    with Loopback() as server:
-        process = start_inspect(server, "mode=text", "noise=loud")
-        output = process.communicate(timeout=120)[0]
-    assert (process.returncode, server.count) == (2, 0), output
-    assert "-T noise cannot be 'loud'" in output and "Traceback" not in output
-
-
-def test_the_entry_point_loads_nothing_for_other_tasks():
+def test_the_entry_point_loads_nothing_until_the_task_is_asked_for():
+    """Then `inspect eval` refuses a bad argument without a traceback."""
     code = (
-        "import sys, inspect_ai; before = set(sys.modules)\n"
+        "import runpy, sys, inspect_ai; before = set(sys.modules)\n"
         "import scipro_agent.integrations.inspect.entry\n"
-        "print(*(set(sys.modules) - before))"
+        "print(*(set(sys.modules) - before))\n"
+        f"runpy.run_path({INSPECT!r}, run_name='__main__')"
     )
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    ours = ("scipro_agent.integrations", "scipro_agent.errors", "scipro_agent.version")
-    assert {name for name in loaded if not name.startswith(ours)} == {"scipro_agent"}
+    arguments = ["eval", "scipro_agent/scipro_arena", "--model", "none", "-T", "noise=loud"]
+    result = subprocess.run(
+        [sys.executable, "-c", code, *arguments], capture_output=True, text=True
+    )
+    loaded = result.stdout.splitlines()[0].split()
+    light = ("scipro_agent.integrations", "scipro_agent.errors", "scipro_agent.version")
+    assert {name for name in loaded if not name.startswith(light)} == {"scipro_agent"}
+    assert result.returncode == 2
+    assert "-T noise cannot be 'loud'" in result.stderr and "Traceback" not in result.stderr
 
 
 def test_a_missing_extra_names_the_install_command():

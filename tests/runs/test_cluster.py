@@ -9,6 +9,7 @@ import subprocess
 import sys
 import threading
 from collections import Counter
+from contextlib import ExitStack
 
 import pytest
 from distributed import Client
@@ -24,22 +25,33 @@ from tests.support.sandboxes import containers_of, eventually
 
 KEYS = ("sk-of-the-first-worker", "sk-of-the-second-worker")
 PATIENCE = 120
+LONG_CELL = Step(code="import time; time.sleep(100)")
 
 
 @pytest.fixture(scope="module")
-def _shared(tmp_path_factory):
-    with Cluster(tmp_path_factory.mktemp("cluster")) as cluster:
-        cluster.holders = {}
-        yield cluster
+def manned(tmp_path_factory):
+    """The cluster, with one worker for each key given. It starts only what a test has killed."""
+
+    def manned(*keys):
+        nonlocal cluster
+        if cluster is None or cluster.scheduler.poll() is not None:
+            cluster = clusters.enter_context(Cluster(tmp_path_factory.mktemp("cluster")))
+            cluster.holders = {}
+        for address in cluster.workers.keys() - {cluster.holders.get(key) for key in keys}:
+            cluster.kill(address)
+        vacant = [key for key in keys if cluster.holders.get(key) not in cluster.workers]
+        added = cluster.add_workers(*({"SCIPRO_API_KEY": key} for key in vacant))
+        cluster.holders |= zip(vacant, added, strict=True)
+        return cluster
+
+    cluster = None
+    with ExitStack() as clusters:
+        yield manned
 
 
 @pytest.fixture
-def cluster(_shared):
-    """One worker for each key. A test may kill them."""
-    vacant = [key for key in KEYS if _shared.holders.get(key) not in _shared.workers]
-    added = _shared.add_workers(*({"SCIPRO_API_KEY": key} for key in vacant))
-    _shared.holders |= zip(vacant, added, strict=True)
-    return _shared
+def cluster(manned):
+    return manned(*KEYS)
 
 
 def run(server, out, questions, address, **options):
@@ -64,6 +76,17 @@ def results(out):
     names = list(rows(out)[0])
     kept = [*names[: names.index("requests")], "turns", "cells", "problem"]
     return [{name: row[name] for name in kept} for row in rows(out)]
+
+
+def test_a_scheduler_without_workers_is_refused(manned, tmp_path, monkeypatch):
+    monkeypatch.setattr(fleet, "FIRST_WORKER_SECONDS", 1)
+    with Loopback() as server, pytest.raises(scipro_agent.UsageError, match="has no workers"):
+        run(server, tmp_path, edges(), manned().address)
+
+
+def test_a_workers_address_is_refused(cluster, tmp_path):
+    with Loopback() as server, pytest.raises(scipro_agent.UsageError, match="it is a Worker"):
+        run(server, tmp_path, edges(), cluster.holders[KEYS[1]])
 
 
 def test_workers_use_their_own_keys_and_get_neither_truth_nor_seed(cluster, tmp_path, monkeypatch):
@@ -120,33 +143,51 @@ def test_a_script_and_a_function_run_on_the_workers(cluster, tmp_path):
     assert script["answer"] == len(edges()[0].problem.files())
 
 
+def start(server, out, cluster):
+    """The command line, with a grace that a loaded machine cannot outlast."""
+    code = "from scipro_agent.runs import runner; runner.GRACE_SECONDS = 60\n"
+    code += "import scipro_agent.__main__"
+    flags = ["--questions", "A1", "--resolution", "20", "--no-baselines", "--concurrency", "1"]
+    flags += [*server.flags("compatible"), "--scheduler", cluster.address, "--out", out]
+    command = [sys.executable, "-c", code, "run", *flags]
+    return subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+
+
+def sandboxes(cluster):
+    return [box for worker in cluster.workers.values() for box in containers_of(worker.pid)]
+
+
 @pytest.mark.docker
 def test_ctrl_c_ends_the_workers_code_and_keeps_the_reply_on_its_way(cluster, tmp_path):
     def script(seen):
         if seen.results:
-            return Step(code="import time; time.sleep(60)")
+            return LONG_CELL
         if first.acquire(blocking=False):
             return Step(code="1")
-        eventually(lambda: server.count == 3 and len(sandboxes()) == 2)
+        eventually(lambda: server.count == 3 and len(sandboxes(cluster)) == 2)
         process.send_signal(signal.SIGINT)
-        eventually(lambda: not sandboxes())
+        eventually(lambda: not sandboxes(cluster))
         return "Answer: 1"
 
-    def sandboxes():
-        return [box for worker in cluster.workers.values() for box in containers_of(worker.pid)]
-
     first = threading.Lock()
-    patient = "import scipro_agent.runs.runner as runner; runner.GRACE_SECONDS = 60"
     with Loopback(script, keys=KEYS) as server:
-        flags = ["--questions", "A1", "--resolution", "20", "--no-baselines", "--concurrency", "1"]
-        flags += [*server.flags("compatible"), "--scheduler", cluster.address, "--out", tmp_path]
-        command = [sys.executable, "-c", f"{patient}; import scipro_agent.__main__", "run", *flags]
-        process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+        process = start(server, tmp_path, cluster)
         message = process.communicate(timeout=PATIENCE)[1]
     assert process.returncode == 1
     assert "same command again" in message and "Traceback" not in message, message
     assert sorted(row["status"] for row in rows(tmp_path)) == ["answered", "error"]
     assert len(costs(tmp_path)) == server.count == 3
+
+
+@pytest.mark.docker
+def test_workers_clear_up_after_a_client_that_is_killed(cluster, tmp_path):
+    with Loopback(LONG_CELL, keys=KEYS) as server, start(server, tmp_path, cluster) as process:
+        try:
+            eventually(lambda: server.count == len(sandboxes(cluster)) == 2)
+        finally:
+            process.kill()
+        eventually(lambda: not sandboxes(cluster))
+    assert server.count == 2
 
 
 def test_a_request_that_outlasts_ctrl_c_is_recorded_once(cluster, tmp_path, monkeypatch):
@@ -206,7 +247,7 @@ def test_with_a_worker_killed_midway_the_rows_are_those_of_a_local_run(cluster, 
         return f"Answer: {question_of(seen).truth.answer + int(seen.results[0]) / 1000}"
 
     def question_of(seen):
-        return next(question for question in edges(6) if question.problem.statement in seen.prompt)
+        return next(question for question in edges(4) if question.problem.statement in seen.prompt)
 
     def kill_at_its_fourth(request):
         if request.method != "POST":
@@ -235,25 +276,22 @@ def test_with_a_worker_killed_midway_the_rows_are_those_of_a_local_run(cluster, 
     eventually(lambda: not containers_of(victim))
 
 
-def test_a_worker_may_join_and_a_lost_scheduler_stops_the_run(tmp_path, monkeypatch):
+def test_a_worker_may_join_and_a_lost_scheduler_stops_the_run(manned, tmp_path, monkeypatch):
     def script(seen):
-        if server.count == 2:
-            cluster.add_workers({})
-        if server.count > 2:
-            cluster.scheduler.kill()
-        return Step("Answer: 1", delay=PATIENCE * (server.count > 1))
+        if (number := server.count) == 2:
+            manned(*KEYS)
+        if number == 3:
+            cluster.kill_scheduler()
+        return Step("Answer: 1", delay=PATIENCE * (number > 1))
 
-    monkeypatch.setattr(scheduler, "CONNECT_SECONDS", 2)
-    with Cluster(tmp_path) as cluster, Loopback(script) as server:
-        with monkeypatch.context() as patch:
-            patch.setattr(fleet, "FIRST_WORKER_SECONDS", 0)
-            with pytest.raises(scipro_agent.UsageError, match="has no workers"):
-                run(server, tmp_path, edges(4), cluster.address)
-        cluster.add_workers({})
+    cluster = manned(KEYS[1])
+    monkeypatch.setattr(scheduler, "SILENCE_SECONDS", 5)
+    with Loopback(script, keys=KEYS) as server:
         ended = run(server, tmp_path, edges(4), cluster.address)
     assert (ended.scored, ended.left) == (1, 3)
     assert ended.reasons == ("the connection to the scheduler was lost",)
-    assert len(costs(tmp_path)) == server.count == 3
+    assert keys_used(server) == {KEYS[1]: 2, KEYS[0]: 1}
+    assert len(costs(tmp_path)) == 3
 
 
 @pytest.mark.parametrize("listening", [False, True])
@@ -275,11 +313,6 @@ def test_a_scheduler_that_does_not_answer_is_refused(tmp_path, monkeypatch, list
 def test_what_is_no_address_is_refused(tmp_path, address):
     with Loopback() as server, pytest.raises(scipro_agent.UsageError, match="`dask scheduler`"):
         run(server, tmp_path, edges(), address)
-
-
-def test_a_workers_address_is_refused(cluster, tmp_path):
-    with Loopback() as server, pytest.raises(scipro_agent.UsageError, match="it is a Worker"):
-        run(server, tmp_path, edges(), cluster.holders[KEYS[1]])
 
 
 def test_a_missing_extra_names_the_install_command(tmp_path, monkeypatch):

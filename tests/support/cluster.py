@@ -34,7 +34,7 @@ class Cluster(ExitStack):
 
     def add_workers(self, *environments):
         """A worker for each. Returns their addresses when all have joined."""
-        flags = ["--no-nanny", "--nthreads", "1", "--local-directory", self.folder]
+        flags = ["--no-nanny", "--nthreads", "1"]
         started = [self._start("worker", self.address, *flags, env=env) for env in environments]
 
         def joined():
@@ -44,6 +44,10 @@ class Cluster(ExitStack):
         addresses = joined()
         self.workers |= {addresses[process.pid]: process for process in started}
         return [addresses[process.pid] for process in started]
+
+    def kill_scheduler(self):
+        self._client.close()
+        _end(self.scheduler)
 
     def kill(self, address):
         _end(self.workers.pop(address))
@@ -63,10 +67,9 @@ class Cluster(ExitStack):
 
     def _start(self, role, *arguments, env=None):
         command = [sys.executable, "-m", f"distributed.cli.dask_{role}", *arguments, *_LOOPBACK]
+        env = os.environ | {"DASK_TEMPORARY_DIRECTORY": str(self.folder)} | (env or {})
         with (self.folder / f"{role}.log").open("a") as log:
-            process = subprocess.Popen(
-                command, env=os.environ | (env or {}), cwd=self.folder, stdout=log, stderr=log
-            )
+            process = subprocess.Popen(command, env=env, cwd=self.folder, stdout=log, stderr=log)
         self.callback(_end, process)
         return process
 

@@ -69,7 +69,7 @@ class Fleet:
             if self._end:
                 raise UsageError(self._end)
             self._started = True
-            self._say(f"Workers: {len(self._ready())}, for {self.room('slots')} attempts at once.")
+            self._say(f"Workers: {len(self._ready())}. Attempts at once: {self.room('slots')}.")
 
     def room(self, lane: Lane) -> int:
         return sum(member.room(lane) for member in self._ready())

@@ -5,7 +5,7 @@ import logging
 import warnings
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 from distributed import Client, Security, rpc
 from distributed.versions import VersionMismatchWarning
@@ -64,10 +64,9 @@ async def _greet(address: str) -> None:
 @contextmanager
 def _dask_silenced() -> Iterator[None]:
     """It logs a traceback for each broken connection, where the run says one sentence."""
-    logger = logging.getLogger("distributed")
-    level = logger.level
-    logger.setLevel(logging.CRITICAL + 1)
-    try:
+    loggers = map(logging.getLogger, ("distributed", "distributed.client"))
+    with ExitStack() as restore:
+        for logger in loggers:
+            restore.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL + 1)
         yield
-    finally:
-        logger.setLevel(level)
