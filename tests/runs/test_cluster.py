@@ -215,7 +215,10 @@ def test_a_request_that_outlasts_ctrl_c_is_recorded_once(cluster, tmp_path, monk
     ("patch", "message"),
     [
         ("patch('scipro_agent.version.VERSION', '0.0.0')", "It has scipro-agent 0.0.0. Install"),
-        ("patch.dict('sys.modules', scipro_agent=None)", "It does not have scipro-agent. Install"),
+        (
+            "patch.dict('sys.modules', [('scipro_agent.version', None)])",
+            "It does not have scipro-agent. Install",
+        ),
         ("patch('sys.hexversion', 0x030900F0)", "It runs Python 3.9"),
         ("patch('scipro_agent.solvers.programs.Program.digest', '')", "baseline/classic differs"),
         ("patch.dict('os.environ', SCIPRO_API_KEY='sk-wrong-key')", "Incorrect API key"),

@@ -83,10 +83,7 @@ class Link:
         remedy = f"Install scipro-agent {VERSION} there, and restart the worker."
         try:
             version = self._look_up("scipro_agent.version:VERSION")
-        except Exception as error:
-            # Dask hands back an error that it cannot pickle as a plain one, with the name in it.
-            if "ModuleNotFoundError" not in repr(error):
-                raise
+        except ImportError:
             raise Failed(f"It does not have scipro-agent. {remedy}") from None
         if version != VERSION:
             raise Failed(f"It has scipro-agent {version}. {remedy}")

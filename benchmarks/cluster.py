@@ -1,0 +1,66 @@
+"""One Dask worker beside two, with a model that takes 2 s and the same concurrency on each.
+
+    python benchmarks/cluster.py [--repeats 1] [--concurrency 4] [--mode text]
+
+A real scheduler and worker processes on loopback do the 135 questions of the paper suite. The
+time is that of the whole `scipro-agent run`, from start to exit, on workers that have run before.
+In sandbox mode the model runs one cell, and so takes two turns.
+"""
+
+import tempfile
+import time
+from pathlib import Path
+
+from sandbox_support import Loopback, Step, conclude, parser, rows, start_harness
+
+from tests.support.cluster import Cluster
+
+MODEL_SECONDS = 2
+TARGET = 1.7
+
+
+def script(seen):
+    if seen.tool and not seen.results:
+        return Step(code="6 * 7", delay=MODEL_SECONDS)
+    return Step("Answer: 1", delay=MODEL_SECONDS)
+
+
+def timed(out, *flags):
+    """The seconds that a run takes, and the most requests that were out at once."""
+    with Loopback(script, log=False) as server:
+        started = time.monotonic()
+        status = start_harness(server, out, *flags).wait()
+        seconds = time.monotonic() - started
+    assert status == 0, Path(f"{out}.log").read_text()
+    return seconds, server.most_at_once
+
+
+def main():
+    flags = parser(__doc__, any_backend=False)
+    flags.add_argument("--repeats", type=int, default=1)
+    flags.add_argument("--concurrency", type=int, default=4)
+    flags.add_argument("--mode", default="text", choices=["text", "sandbox"])
+    options = flags.parse_args()
+    seconds, scores = {}, {}
+    with tempfile.TemporaryDirectory() as scratch, Cluster(Path(scratch)) as cluster:
+        common = ["--scheduler", cluster.address, "--mode", options.mode]
+        common += ["--concurrency", options.concurrency]
+        for workers in (1, 2):
+            cluster.add_workers({})
+            timed(Path(scratch, f"warm-{workers}"), *common, "--questions", "A1", "--noise", "0")
+            out = Path(scratch, str(workers))
+            seconds[workers], at_once = timed(out, *common, "--repeats", options.repeats)
+            scores[workers] = [(row["question"], row["status"], row["score"]) for row in rows(out)]
+            work = f"{len(scores[workers])} attempts, {at_once} at once"
+            print(f"Workers: {workers}. {work}, {seconds[workers]:.1f} s")
+    gain = seconds[1] / seconds[2]
+    conclude(
+        {
+            f"two workers are {gain:.2f} times as fast as one (target {TARGET})": gain >= TARGET,
+            "both give the same scores": scores[1] == scores[2],
+        }
+    )
+
+
+if __name__ == "__main__":
+    main()
