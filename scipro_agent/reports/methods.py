@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from scipro_agent.reports import wording
 from scipro_agent.reports.commands import Flags, repeat_commands
 from scipro_agent.reports.entrants import CLASSIC, MODEL_SETTINGS, Entrant, flattened, setting_text
@@ -37,6 +39,8 @@ class Methods:
     dates: list[str]
     """Of the first and the last attempt, in UTC."""
     statuses: dict[Status, int]
+    unattempted: int
+    """Pairs of a solver and a question that have no attempt."""
     solvers: list[Entrant]
     commands: list[Flags]
 
@@ -59,6 +63,7 @@ def methods_of(section: Section, scoring: Scoring) -> Methods:
         images=_distinct(run.details.get("image") for run in sandboxed),
         dates=_distinct(days[:1] + days[-1:]),
         statuses={status: counts[status] for status in STATUSES},
+        unattempted=sum(int(np.isnan(result.zeroed).sum()) for result in section.results),
         solvers=[result.entrant for result in section.results],
         commands=repeat_commands(section),
     )
@@ -87,9 +92,11 @@ def methods_text(scope: Scope, methods: Methods) -> str:
     types = f" of {wording.count(methods.types, 'type')}" if methods.types else ""
     repeats = f"up to {methods.repeats} repeats" if methods.repeats > 1 else "one attempt"
     statuses = ", ".join(f"{number:,} {status}" for status, number in methods.statuses.items())
+    gaps = f" (except for {methods.unattempted:,} not attempted)" if methods.unattempted else ""
     sentences = [
         f"We ran scipro-agent{version}{when} on {wording.count(methods.questions, 'question')}"
-        f"{types} ({scope_text(scope, methods)}), with {repeats} for each solver and question.",
+        f"{types} ({scope_text(scope, methods)}), "
+        f"with {repeats} for each solver and question{gaps}.",
         *_settings_sentences(methods),
         f"Answers were scored with a Lorentzian at the {_WIDTHS[methods.scoring]}, and averaged "
         "over repeats, then over questions.",

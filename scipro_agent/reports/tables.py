@@ -162,7 +162,7 @@ def _fewer_questions(summary: Summary) -> Iterator[Block]:
 def breakdown_blocks(by: str, found: list[Breakdown]) -> Iterator[Block]:
     if not found:
         yield Heading(f"By {by}")
-        yield Note(f"These questions have no {by}.")
+        yield Note(f"None of these questions states its {by}.")
     for breakdown in found:
         rows = [line_row(line, breakdown.questions) for line in breakdown.lines]
         sizes = Row(["questions", ""], [f"{n:,}" for n in breakdown.questions], starts_group=True)

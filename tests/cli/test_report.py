@@ -125,4 +125,5 @@ def test_a_run_in_progress_is_reported_as_far_as_it_has_come(tmp_path):
         store.attempt(store.solver(), uncommitted, 1)
         screen = words("report", tmp_path)
     assert "2 questions (3 more not attempted), 1 attempt" in screen
+    assert "each solver and question (except for 1 not attempted)" in screen
     assert "openai/m text 0.500" in screen and "$3.00" in screen
