@@ -71,8 +71,8 @@ def _do(batching: Batching, executor: Executor, ledger: Ledger, watcher: Watcher
             runner.wait()
         except BaseException:
             ledger.halt("the run was interrupted")
-            if waiting := len(runner.in_flight):
-                watcher.say(f"Stopping. {waiting} requests get {GRACE_SECONDS:g} s to come back.")
+            if runner.in_flight:
+                watcher.say(f"Stopping. Replies on their way get {GRACE_SECONDS:g} s to arrive.")
             runner.abandon()
             raise
 
