@@ -181,6 +181,7 @@ SAME_ORDER = {
     "numbers kept as text": lambda t: _cells(t, ",", lambda v: f'="{v}"'),
     "trailing separators": lambda t: _cells(t, end=",,\n"),
     "blank lines between rows": lambda t: _cells(t, end="\n\n"),
+    "a sheet's empty rows": lambda t: _cells(t) + ",,\r\n" * 30_000,
     "title": lambda t: "Graphene, 25 K, 2024-05-01\n\n" + _cells(t),
     "title that is a number": lambda t: "2024\n" + _cells(t),
     "title padded by a spreadsheet": lambda t: "Scan 7" + "," * len(t.columns) + "\n" + _cells(t),

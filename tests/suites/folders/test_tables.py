@@ -56,6 +56,8 @@ CURVE = "T (K),R (Ohm)\n2,10.5\n4,1200\n6,13\n"
         "# T (K) R (Ohm)\n2.0e0 1.05e1\n4.0e0 1.2e3\n6.0e0 1.3e1\n",
         "Sample,Nb\nField,0\n\nT (K),R (Ohm)\n2,10.5\n4,1200\n6,13\n3 rows\n",
         "T (K),R (Ohm),Std. dev.,Comment\n2,10.5,0.1,cold\n4,1200,0.1\n6,13,0.2,\n",
+        "#T (K)\t\t#R (Ohm)\n6\t13\n4\t1200\n2\t10.5\n",
+        "T (K),2,4,6,8\nR (Ohm),10.5,1200,13,\n",
         '"","T (K)","R (Ohm)"\n"1",2,10.5\n"2",4,1200\n"3",6,13\n',
         "IGOR\rWAVES/D\t'T (K)'\t'R (Ohm)'\rBEGIN\r\t2\t10.5\r\t4\t1200\r\t6\t13\rEND\r",
         "IGOR\nWAVES 'R (Ohm)'\nBEGIN\n10.5\n1200\n13\nEND\nX SetScale/I x 2,6,\"T (K)\", w\n",
@@ -63,6 +65,18 @@ CURVE = "T (K),R (Ohm)\n2,10.5\n4,1200\n6,13\n"
 )
 def test_curves(data, tmp_path):
     assert clean_form(tmp_path, data) == CURVE
+
+
+@pytest.mark.parametrize(
+    ("data", "points"),
+    [
+        ("0,1\n20,5\n21,6\n22,7\n", "20,5\n21,6\n22,7\n"),
+        ("0,1\n1,5\n2,6\n3,7\n", "0,1\n1,5\n2,6\n3,7\n"),
+        ("# savetxt\n1 2 3 4\n5 6 7 8\n", "1,5\n2,6\n3,7\n4,8\n"),
+    ],
+)
+def test_curves_without_names(data, points, tmp_path):
+    assert clean_form(tmp_path, data) == "x,y\n" + points
 
 
 def test_two_columns_are_picked_from_many(tmp_path):
@@ -146,6 +160,11 @@ def with_line(number, change):
         ("E / k;0,5;1,5\n0.5;2.153;870\n0.6;2.168;9\n", "line 2: the mark in '2.153' could be"),
         ("E / k\t0,5\t1,5\n31.601\t2\t8\n31.602\t2\t9\n", "line 2: the mark in '31.601' could be"),
         ("Nb, film, run 2\nx,y\n1,5\n2,6,5\n3,7\n4,8\n5,9\n", "line 4: it has 3 cells"),
+        ("0,0.5,0.7\n1,7,0.1\n2,8,0.2\n", "line 1: .* no two of them form a grid"),
+        ("t,a,b,c\n0,5,6,7\n1,7,9,2\n2,8,3,4\n", "line 2: no column axis"),
+        ("0,1,2,3,4,5,6,7\n1,2,3,4,5,6,7,8\n2,9,3,4,5,6,7,8\n", "line 1: no column axis"),
+        ("1,2,3,4,5\n5,6,x,8,9\n", "in column 3, cell 2, 'x', is not a number"),
+        ("\n".join(CLEAN.splitlines()[:2]), "at least two lines of data"),
         ("x;y\n0.5;2,153\n0.6;1,870\n", "line 2: the mark in '2,153' could be"),
         ("E / k,1,2,3,Total\n1,1,1,1,3\n2,2,2,9,2,6\n3,1,1,1,3\n", "line 3: it has 6 cells"),
         ("[Info]\nDimension 1 name=E\n[Data 1]\n1 2\n[Data 2]\n1 2\n", "2 blocks of data"),

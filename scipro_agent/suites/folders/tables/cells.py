@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Literal
 
 from scipro_agent.suites.folders.files import FULL_WIDTH, Unreadable, quoted
@@ -109,6 +110,8 @@ def probes(lines: Sequence[str]) -> list[str]:
     begins_like_data = re.compile(r"""[\s"'=,;|]*[-+−–]?[.,]?\d""").match
     spread = lines[:: max(1, len(lines) // 997)]
     found = list(filter(begins_like_data, spread))
+    if len(found) < _PROBES:  # a spreadsheet may save a million empty rows under a few of data
+        found = list(islice(filter(begins_like_data, lines), 997))
     return found[:: max(1, len(found) // _PROBES)]
 
 

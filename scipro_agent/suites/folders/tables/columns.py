@@ -1,13 +1,15 @@
-"""Files with more columns than the data: picking the named ones, and leaving out remarks."""
+"""Which columns hold the data: those that are named, all but the remarks, or two long lines."""
 
 import re
 from collections.abc import Sequence
+from itertools import islice
 
 from scipro_agent.suites.folders.files import MAX_TITLE_LINES, split_lines
 from scipro_agent.suites.folders.tables.cells import (
     SEPARATORS,
     Dialect,
     count_numbers,
+    find_separator,
     is_missing,
     is_number,
 )
@@ -38,6 +40,18 @@ def named_columns(text: str, names: Sequence[str]) -> str | None:
 
 def _is_grid(rows: Sequence[Row], places: Sequence[int]) -> bool:
     return all(2 * len({row[place] for row in rows}) <= len(rows) for place in places)
+
+
+def curve_in_two_lines(text: str) -> str | None:
+    """As two columns, a curve that was saved as a line of x and a line of y."""
+    found = list(islice(re.finditer(r"[^\r\n]+", text), 10))
+    lines = [match[0] for match in found if match[0].strip() and not match[0].startswith("#")]
+    if len(found) == 10 or len(lines) != 2 or not (separator := find_separator(lines)):
+        return None
+    x, y = map(Dialect(separator).split, lines)
+    if len(x) != len(y) or count_numbers(x[:10]) < 4 or is_number(x[0]) != is_number(y[0]):
+        return None
+    return "\n".join(map("\t".join, zip(x, y, strict=True)))
 
 
 def data_width(headings: Sequence[Row], sample: Sequence[Row]) -> int | None:

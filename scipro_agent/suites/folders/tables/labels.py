@@ -15,7 +15,7 @@ _DOWN = re.compile(r"(?i)[↓⇓]|^rows? ?[:=]|\((?:rows?|down)\)")
 _ACROSS = re.compile(r"(?i)[→⇒]|->|^col(?:umn)?s? ?[:=]|\((?:col(?:umn)?s?|across)\)")
 _CORNER_SPLITS = [r" \\ ", r" / ", r"(?i),? (?=(?:row|col|column)s? ?[:=])", r"\\", r"(?<!\b1)/"]
 _CORNER_SPLITS += [r" vs\.? ", r" [x×] ", r" ?[|;] ?", r"(?<=[↓→]),? "]
-_NAME_SPLITS = [r"\t", ";", ",", r" {2,}", r"(?<=[)\]]) ", r" (?![(\[])"]
+_NAME_SPLITS = [r"\t+", ";", ",", r" {2,}", r"(?<=[)\]]) ", r" (?![(\[])"]
 _DRESSED = re.compile(
     r"(?:(?P<name>[^=]{1,30}?) ?= ?)?(?P<number>[-+−]?\d[\d.,]*+(?:[eE][-+]?\d+)?) ?(?P<unit>.*)"
 )

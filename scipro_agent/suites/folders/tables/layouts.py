@@ -2,12 +2,12 @@
 
 import re
 from dataclasses import replace
-from itertools import combinations, takewhile
+from itertools import takewhile
 
 import numpy as np
 from numpy.typing import NDArray
 
-from scipro_agent.suites.folders.files import Unreadable, quoted
+from scipro_agent.suites.folders.files import Unreadable
 from scipro_agent.suites.folders.findings import Findings
 from scipro_agent.suites.folders.tables.cells import (
     Dialect,
@@ -18,23 +18,24 @@ from scipro_agent.suites.folders.tables.cells import (
 from scipro_agent.suites.folders.tables.decimals import sure_decimal
 from scipro_agent.suites.folders.tables.labels import (
     bare_axis,
-    column_names,
     table_labels,
     tidy_label,
 )
+from scipro_agent.suites.folders.tables.points import (
+    PICK_COLUMNS,
+    gather_points,
+    refuse_a_spoilt_first_point,
+)
+from scipro_agent.suites.folders.tables.sequences import counts_up, first_repeat, is_steady
 from scipro_agent.suites.folders.tables.sheet import Line, Sheet
 from scipro_agent.suites.folders.units import bracketed
 from scipro_agent.suites.table import Table
 
 Array = NDArray[np.float64]
 
-_PICK_COLUMNS = (
-    'Or pick columns by their headings in question.toml: axes = ["x", "y"] for a curve, and '
-    "three for a list of pixels."
-)
 _NO_COLUMN_AXIS = (
     "no column axis was found. Begin the table with a line that holds a corner label, such as "
-    f"'Energy (eV) / Momentum (1/Å)', and then one number for each column. {_PICK_COLUMNS}"
+    f"'Energy (eV) / Momentum (1/Å)', and then one number for each column. {PICK_COLUMNS}"
 )
 
 
@@ -45,14 +46,12 @@ def interpret(sheet: Sheet, found: Findings, *, rounded_axes: bool) -> Table:
     if width < 2 or len(sheet.grid) < 2:
         raise Unreadable("it needs at least two lines of data, each with an axis value and more.")
     if width <= 3:
-        _refuse_a_spoilt_first_point(sheet)
+        refuse_a_spoilt_first_point(sheet)
     sheet, column_label = _with_bare_axis(sheet)
     header = _axis_line(sheet, width)
     if header is None and width <= 3:
         _check_lines(sheet, width)
-        table = _curve(sheet, found) if width == 2 else _pixel_list(sheet, found)
-        if table is not None:
-            return table
+        return gather_points(sheet, width, found)
     if header is None:
         header, sheet = _promote_first_line(sheet)
     table = _matrix(sheet, header, column_label)
@@ -65,17 +64,13 @@ def _used_width(grid: Array) -> int:
     return int(np.flatnonzero(~np.isnan(grid).all(axis=0)).max(initial=-1)) + 1
 
 
-def _counts_up(values: Array) -> bool:
-    return len(values) > 1 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
-
-
 def _without_index_column(sheet: Sheet, found: Findings) -> Sheet:
     """pandas and R number the rows, in a first column that has no name."""
     header = sheet.above[-1].cells if sheet.above else []
     if len(header) < 3 or is_number(header[1]) or not tidy_label(header[1]):
         return sheet
     is_nameless = re.fullmatch(r"|index|idx|row|no\.?|point", tidy_label(header[0]).lower())
-    if not (is_nameless and _used_width(sheet.grid) > 2 and _counts_up(sheet.grid[:, 0])):
+    if not (is_nameless and _used_width(sheet.grid) > 2 and counts_up(sheet.grid[:, 0])):
         return sheet
     found.notes.append("left out the first column, which only numbers the lines")
     above = [line._replace(cells=line.cells[1:] or [""]) for line in sheet.above]
@@ -127,96 +122,18 @@ def _check_lines(sheet: Sheet, width: int) -> None:
         )
 
 
-def _refuse_a_spoilt_first_point(sheet: Sheet) -> None:
-    """Under the names of a narrow file, it would pass for one more line of the header."""
-    if len(sheet.above) < 2:
-        return
-    names, last = (line.cells for line in sheet.above[-2:])
-    are_names = all(tidy_label(cell) and not is_number(cell) for cell in names)
-    if are_names and len(names) == len(last) > 1 and all(map(is_number, last[1:])):
-        raise Unreadable(f"{quoted(last[0])} is not an axis value.", sheet.above[-1].number)
-
-
-def _curve(sheet: Sheet, found: Findings) -> Table:
-    x_name, y_name = column_names(sheet.above, 2) or ["", ""]
-    x, y = sheet.grid[~np.isnan(sheet.grid[:, 0])].T[:2]
-    if (distinct := len(np.unique(x))) < len(x) / 4:
-        raise Unreadable(
-            f"its {len(x)} points have only {distinct} values of x, which is no curve. "
-            "A list of pixels needs three columns."
-        )
-    if distinct < len(x):
-        found.warnings.append(f"{len(x) - distinct} of its points repeat a value of x")
-    if _is_steady(y) and not _is_steady(x) and len(x) > 5:
-        found.warnings.append(
-            "its second column looks like the axis, but the first is taken for it. To swap them, "
-            'name them in question.toml, the axis first: axes = ["…", "…"]'
-        )
-    return Table(x_name, y_name, x, None, y)
-
-
-def _is_steady(values: Array) -> bool:
-    """Whether they run one way in steps of about one size, as an axis does."""
-    steps = np.diff(values) * np.sign(values[-1:] - values[:1])
-    return len(steps) > 0 and bool(0 < steps.max() < 3 * steps.min())
-
-
-def _pixel_list(sheet: Sheet, found: Findings) -> Table | None:
-    """Three columns, two of which run over a grid."""
-    names = column_names(sheet.above, 3)
-    filled = ~np.isnan(sheet.grid[:, :3]).all(axis=1)
-    pixels, lines = sheet.grid[filled, :3], sheet.line_numbers[filled]
-    for first, second in combinations(range(3), 2):
-        (rows, i), (columns, j) = _grid_axis(pixels[:, first]), _grid_axis(pixels[:, second])
-        size = len(rows) * len(columns)
-        if min(len(rows), len(columns)) < 2 or size >= 2 * len(pixels):
-            continue
-        if (unplaced := np.isnan(pixels[:, [first, second]]).any(axis=1)).any():
-            raise Unreadable("it lacks one of its two axis values.", int(lines[unplaced][0]))
-        if repeat := _first_repeat(i * len(columns) + j):
-            cause = f"it gives the same pixel as line {lines[repeat[0]]}. Keep one of them."
-            raise Unreadable(cause, int(lines[repeat[1]]))
-        values = np.full((len(rows), len(columns)), np.nan)
-        values[i, j] = pixels[:, 3 - first - second]
-        found.notes.append("gathered three columns, one line for each pixel, into a table")
-        labels = [names[n].replace(" / ", "/") if names else "" for n in (first, second)]
-        return Table(labels[0], labels[1], rows, columns, values)
-    if names or sheet.grid[0, 0] != 0:
-        raise Unreadable(
-            "it has three columns, but no two of them form a grid. For a table, interpolate "
-            f"the points onto a grid. {_PICK_COLUMNS}",
-            sheet.first.number,
-        )
-    return None
-
-
-def _grid_axis(values: Array) -> tuple[Array, NDArray[np.intp]]:
-    """The distinct values, in the direction that the file runs, and the place of each pixel."""
-    axis = np.unique(values)
-    places = np.searchsorted(axis, values)
-    steps = np.diff(places)
-    if places[0] > places[-1] and (steps == -1).sum() > np.count_nonzero(steps) / 2:
-        return axis[::-1], len(axis) - 1 - places
-    return axis, places
-
-
-def _first_repeat(values: Array | NDArray[np.intp]) -> tuple[int, int] | None:
-    order = np.argsort(values, kind="stable")
-    ties = np.flatnonzero(np.diff(values[order]) == 0)
-    return (int(order[ties[0]]), int(order[ties[0] + 1])) if len(ties) else None
-
-
 def _promote_first_line(sheet: Sheet) -> tuple[Line, Sheet]:
     """Take the first line of numbers for the column axis, if it cannot be a line of data."""
     line, top = sheet.first, sheet.grid[0]
-    rest = replace(
-        sheet, grid=sheet.grid[1:], line_numbers=sheet.line_numbers[1:], lengths=sheet.lengths[1:]
-    )
+    rest = sheet.without_first_line()
     width = _used_width(rest.grid)
     has_corner = _used_width(top[None]) >= width
-    is_steady = _is_steady(top[has_corner : _used_width(top[None])])
+    is_steady = is_steady(top[has_corner : _used_width(top[None])])
     # The corner is 0 by custom, or in gnuplot's form the number of columns.
-    if not is_steady or (has_corner and top[0] not in (0, -1, width - 1)):
+    is_corner = top[0] in (0, -1, width - 1)
+    # A few curves side by side may start at 0 too, and in order by chance or by their offsets.
+    could_be_data = width <= 6 or is_steady(rest.grid[0, 1:width])
+    if not is_steady or (has_corner and (could_be_data or not is_corner)):
         raise Unreadable(_NO_COLUMN_AXIS, line.number)
     return line._replace(cells=["", *line.cells[has_corner:]]), rest
 
@@ -234,7 +151,7 @@ def _matrix(sheet: Sheet, header: Line, column_label: str) -> Table:
     if in_corner and (unit := bracketed(column_label)) and not bracketed(in_corner):
         in_corner += f" ({unit})"
     labels = row_label, in_corner or column_label
-    if not any(labels) and _counts_up(columns):
+    if not any(labels) and counts_up(columns):
         raise Unreadable(
             "these look like the columns' numbers, not an axis. Write the axis values here, or "
             "name the axes in the corner, as in 'Row / Column'.",
@@ -274,10 +191,10 @@ def _column_axis(sheet: Sheet, header: Line, width: int) -> tuple[str, Array]:
 
 def _refuse_repeats(table: Table, sheet: Sheet, header: Line) -> None:
     remedy = "Remove one, or save the axis with more digits."
-    if repeat := _first_repeat(sheet.grid[:, 0]):
+    if repeat := first_repeat(sheet.grid[:, 0]):
         earlier, later = sheet.line_numbers[list(repeat)].tolist()
         value = sheet.grid[repeat[0], 0]
         raise Unreadable(f"line {earlier} has the axis value {value:g} too. {remedy}", later)
-    if table.columns is not None and (repeat := _first_repeat(table.columns)):
+    if table.columns is not None and (repeat := first_repeat(table.columns)):
         cause = f"two columns have the axis value {table.columns[repeat[0]]:g}. {remedy}"
         raise Unreadable(cause, header.number)

@@ -10,7 +10,7 @@ import numpy as np
 from scipro_agent.suites.folders import files
 from scipro_agent.suites.folders.findings import Findings
 from scipro_agent.suites.folders.tables.cells import Decimal, find_separator, probes
-from scipro_agent.suites.folders.tables.columns import named_columns
+from scipro_agent.suites.folders.tables.columns import curve_in_two_lines, named_columns
 from scipro_agent.suites.folders.tables.igor import is_igor_text, parse_igor
 from scipro_agent.suites.folders.tables.labels import tidy_label
 from scipro_agent.suites.folders.tables.layouts import interpret
@@ -52,7 +52,14 @@ def parse_table(
         if is_igor_text(text):
             return parse_igor(text)
         text = as_plain_table(text) if is_scienta_text(text) else text
-        return interpret(parse_sheet(text, decimal, found), found, rounded_axes=rounded_axes)
+        curve = curve_in_two_lines(text)
+        try:
+            sheet = parse_sheet(curve or text, decimal, found)
+            return interpret(sheet, found, rounded_axes=rounded_axes)
+        except files.Unreadable as error:
+            if curve and error.line:
+                raise files.Unreadable(f"in column {error.line}, {error}") from None
+            raise
 
 
 def describe(table: Table) -> str:

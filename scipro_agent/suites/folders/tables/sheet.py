@@ -45,6 +45,11 @@ class Sheet:
     """How many cells each line had, before it was padded with NaN."""
     dialect: Dialect
 
+    def without_first_line(self) -> "Sheet":
+        return replace(
+            self, grid=self.grid[1:], line_numbers=self.line_numbers[1:], lengths=self.lengths[1:]
+        )
+
 
 def parse_sheet(text: str, decimal: Decimal | None, found: Findings) -> Sheet:
     lines = _join_wrapped_cells(split_lines(text))
