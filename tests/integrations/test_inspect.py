@@ -18,7 +18,7 @@ from scipro_agent.integrations.inspect.entry import lorentzian, scipro_arena
 from scipro_agent.sandboxes.containers import Docker
 from scipro_agent.sandboxes.protocol import SandboxFault
 from scipro_agent.suites.prompts import text_prompt
-from tests.support.loopback import OVERFLOW, Failure, Loopback, Step
+from tests.support.loopback import KEYS, OVERFLOW, Failure, Loopback, Step
 from tests.support.runs import FIT_THE_EDGE, edges, rows, run_model
 from tests.support.sandboxes import containers_of, eventually
 
@@ -197,6 +197,16 @@ def test_a_reply_that_may_have_broken_off_counts_only_with_its_last_line(text, s
     with Loopback(Failure(200, body={"id": "1", "model": "m", "choices": [choice]})) as server:
         log = evaluate(server, scipro_arena("text", **EDGE), model_args={"stream": False})
     assert ending(log.samples[0])[0] == status
+
+
+def test_a_fault_cancels_no_other_sample_and_a_retry_pays_only_for_it(monkeypatch):
+    monkeypatch.setenv("SCIPRO_API_KEY", KEYS["SCIPRO_API_KEY"])
+    with Loopback([Failure(400), "Answer: 1"]) as server:
+        log = evaluate(server, scipro_arena("text", **EDGE, seed=[0, 1, 2]), max_samples=1)
+        assert (log.status, server.count) == ("error", 3)
+        (log,) = inspect_ai.eval_retry(log, display="none")
+    assert (log.status, server.count) == ("success", 4)
+    assert [ending(sample)[0] for sample in log.samples] == ["answered"] * 3
 
 
 def test_a_log_can_be_scored_again_in_the_authors_way():

@@ -132,13 +132,14 @@ def test_a_billed_failure_is_recorded_and_a_spent_quota_stops_every_worker(clust
 
 
 @pytest.mark.docker
-def test_a_script_and_a_function_run_on_the_workers(cluster, tmp_path):
+def test_baselines_scripts_and_functions_run_on_the_workers(cluster, tmp_path):
     script = tmp_path / "count.py"
     script.write_text("def solve(folder, kind): return len(list(folder.iterdir()))")
     solvers = [f"script/{script}", lambda folder, kind: os.getpid()]
-    options = {"out": tmp_path, "scheduler": cluster.address, "baselines": False, "quiet": True}
+    options = {"out": tmp_path, "scheduler": cluster.address, "quiet": True}
     assert scipro_agent.run(solvers, edges(), **options).complete
-    function, script = rows(tmp_path)
+    classic, guess, function, script = rows(tmp_path)
+    assert (classic["status"], guess["status"]) == ("answered", "answered")
     assert function["answer"] in [worker.pid for worker in cluster.workers.values()]
     assert script["answer"] == len(edges()[0].problem.files())
 
@@ -250,7 +251,7 @@ def test_with_a_worker_killed_midway_the_rows_are_those_of_a_local_run(cluster, 
         return f"Answer: {question_of(seen).truth.answer + int(seen.results[0]) / 1000}"
 
     def question_of(seen):
-        return next(question for question in edges(4) if question.problem.statement in seen.prompt)
+        return next(question for question in edges(3) if question.problem.statement in seen.prompt)
 
     def kill_at_its_fourth(request):
         if request.method != "POST":
@@ -264,16 +265,14 @@ def test_with_a_worker_killed_midway_the_rows_are_those_of_a_local_run(cluster, 
 
     killed, address = threading.Event(), cluster.holders[KEYS[0]]
     victim = cluster.workers[address].pid
-    options = {"mode": "sandbox", "baselines": True, "price": (1, 1)}
+    options = {"mode": "sandbox", "price": (1, 1)}
     with Loopback(script, keys=KEYS, intercept=kill_at_its_fourth) as server:
-        assert run(server, tmp_path / "cluster", edges(4), cluster.address, **options).complete
+        assert run(server, tmp_path / "cluster", edges(3), cluster.address, **options).complete
     with Loopback(script) as local:
-        run(local, tmp_path / "local", edges(4), None, **options | {"concurrency": 4})
+        run(local, tmp_path / "local", edges(3), None, **options | {"concurrency": 3})
 
     assert results(tmp_path / "cluster") == results(tmp_path / "local")
-    assert Counter(row["model"] for row in rows(tmp_path / "local")) == dict.fromkeys(
-        ("baseline/classic", "baseline/guess", "compatible/scripted"), 4
-    )
+    assert [row["status"] for row in rows(tmp_path / "local")] == ["answered"] * 3
     paid = costs(tmp_path / "cluster")
     assert (len(paid), paid.count(None)) == (server.count, 1) == (local.count + 2, 1)
     eventually(lambda: not containers_of(victim))
