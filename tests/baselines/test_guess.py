@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -25,6 +26,11 @@ def write_folder(folder, test=(ENERGY, MOMENTUM), examples=()):
     return folder
 
 
+def drawn_test(recipe, suite, seed):
+    (scene,) = draw_scenes(replace(recipe, examples=0), suite, seed)
+    return view_of(recipe, scene, "10")
+
+
 def on_the_same_grid(*answers):
     return [((ENERGY, MOMENTUM), answer) for answer in answers]
 
@@ -35,7 +41,7 @@ def test_the_guess_knows_the_simulators_ranges(name):
     recipe, prior = recipes()[name], PRIORS[name.partition("_L")[0]]
     ranks = []
     for seed in range(100):
-        view = view_of(recipe, draw_scenes(recipe, "paper", seed)[-1], "10")
+        view = drawn_test(recipe, "paper", seed)
         possible = prior.sample(Axes(view.rows, view.columns), Dice())
         ranks.append(np.mean(possible < answer_of(recipe, view), axis=0))
     assert np.abs(np.sort(ranks, axis=0).T - np.linspace(0, 1, 100)).max() < 0.2
@@ -45,7 +51,7 @@ def test_the_guess_knows_the_simulators_ranges(name):
 @pytest.mark.parametrize("name", ["C2", "D3", "E4"])
 def test_no_other_datasets_truth_would_be_a_better_guess(name, tmp_path):
     recipe = recipes()[name]
-    views = [view_of(recipe, draw_scenes(recipe, "lab", n)[-1], "10") for n in range(200)]
+    views = [drawn_test(recipe, "lab", seed) for seed in range(200)]
     origins = [view.rows[-1] if name == "D3" else 0 for view in views]
     answers = [
         np.subtract(answer_of(recipe, view), origin)
