@@ -81,9 +81,7 @@ async def _execute(call: ToolCall, sandbox: Sandbox, timeout: float) -> Cell:
         return messages.content(ended.output, ended.images)
 
     info = messages.tool_info("Run a cell.")
-    definition = ToolDef(
-        python, info.name, info.description, info.parameters, viewer=messages.view_of
-    )
+    definition = ToolDef(python, info.name, info.description, info.parameters)
     request = ChatMessageAssistant(content="", tool_calls=[call])
     (result, *_), _ = await execute_tools([request], [definition], max_output=0)
     if isinstance(ended, Exception):

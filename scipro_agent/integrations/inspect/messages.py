@@ -1,6 +1,5 @@
 """Between Inspect's messages and ours."""
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -14,7 +13,7 @@ from inspect_ai.model import (
     ModelOutput,
     ModelUsage,
 )
-from inspect_ai.tool import ToolCall, ToolCallContent, ToolCallView, ToolInfo, ToolParams
+from inspect_ai.tool import ToolInfo, ToolParams
 
 from scipro_agent.providers import tool
 from scipro_agent.providers.errors import ContextOverflow, ProviderError
@@ -33,14 +32,6 @@ _CUT_SHORT: dict[str, Stop] = {
 def tool_info(description: str) -> ToolInfo:
     parameters = ToolParams.model_validate(tool.PARAMETERS)
     return ToolInfo(name=tool.NAME, description=description, parameters=parameters)
-
-
-def view_of(call: ToolCall) -> ToolCallView:
-    """The fence is longer than any in the code, which therefore stays text."""
-    longest = max(map(len, re.findall("`+", call.arguments["code"])), default=0)
-    fence = "`" * max(3, longest + 1)
-    code = f"{fence}python\n{{{{code}}}}\n{fence}\n"
-    return ToolCallView(call=ToolCallContent(title=tool.NAME, format="markdown", content=code))
 
 
 def content(text: str, images: Sequence[bytes]) -> str | list[Any]:
