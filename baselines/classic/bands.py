@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.polynomial import Polynomial
 from numpy.typing import NDArray
+from scipy.ndimage import median_filter
 
 from ..datafolder import Array, Spectrum
 from .edge import fermi_level
@@ -70,10 +71,9 @@ def _least_energy(k: Array, energy: Array, edcs: Array, power: int) -> float:
     """The lowest E of a band whose E ** power is a parabola in k."""
     peaks = trace(energy, edcs)
     # Where the band has left the window, a column holds only its tail and noise.
-    brightness = smoothed(edcs).max(axis=1)
-    # A quantile, since a hot pixel may outshine the band.
-    halfway = (brightness.min() + np.quantile(brightness, 0.9)) / 2
-    bright = np.isfinite(peaks.centre) & (brightness > halfway)
+    # The median keeps a hot pixel from outshining the band.
+    brightness = smoothed(median_filter(edcs, 3)).max(axis=1)
+    bright = np.isfinite(peaks.centre) & (brightness > (brightness.min() + brightness.max()) / 2)
     band, kept = _polynomial(k[bright], peaks.centre[bright] ** power, 2)
     followed = k[bright][kept]
     least = band(np.linspace(followed[0], followed[-1], 501)).min()

@@ -59,6 +59,11 @@ def test_a_coarse_spectrum_from_a_faulty_beamline_still_gets_an_answer(name, tmp
     assert np.isfinite(answer).all()
 
 
+def test_a_gapped_band_that_lights_few_columns_is_told_from_the_background(tmp_path):
+    answer, truth = answered(tmp_path, "B6_n1", suite="lab")
+    assert truth.score(answer) > 0.5
+
+
 def test_it_finds_a_fermi_level_inside_the_window_despite_missing_pixels(tmp_path):
     intensity = band()
     intensity[:10, :2] = np.nan
