@@ -29,7 +29,6 @@ from sandbox_support import (
     still_running,
 )
 
-CELL_TIMEOUT = 5
 FOLLOW_UP = "import numpy as np; int(np.loadtxt('A.csv', delimiter=',', skiprows=1).ndim) + 40"
 FORKS = "import subprocess\nchildren = [subprocess.Popen(['sleep', '600']) for _ in range(256)]"
 # Each case's first cell, and a pattern for what the model must be told. The first is the calm one.
@@ -91,6 +90,7 @@ def main():
     options = parser(__doc__)
     options.add_argument("--attempts", type=int, default=500, help="a multiple of 5")
     options.add_argument("--concurrency", type=int, default=16)
+    options.add_argument("--cell-timeout", type=float, default=5, help="more on a busy machine")
     arguments = options.parse_args()
     if arguments.sandbox == "local":
         options.error("`local` has no limit on processes, which one of the cases needs")
@@ -106,7 +106,7 @@ def main():
             out,
             *("--questions", "A1", "--repeats", arguments.attempts // 5, "--max-turns", 4),
             *("--sandbox", arguments.sandbox, "--concurrency", arguments.concurrency),
-            *("--cell-timeout", CELL_TIMEOUT),
+            *("--cell-timeout", arguments.cell_timeout),
         )
         memory, processes = watch(harness, arguments.sandbox, started)
         seconds = time.perf_counter() - began

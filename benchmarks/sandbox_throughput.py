@@ -98,7 +98,7 @@ def inspect_ai(problems, concurrency, folder, sandbox):
     ]
     task = Task(samples, solver=[use_tools(python(timeout=120)), generate()], sandbox=sandbox)
     with Loopback(script, log=False) as server:
-        os.environ["LOOPBACK_API_KEY"] = "none"
+        os.environ["LOOPBACK_API_KEY"] = server.env["SCIPRO_API_KEY"]
         started = time.perf_counter()
         (log,) = eval(
             task,
