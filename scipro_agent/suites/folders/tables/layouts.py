@@ -128,12 +128,12 @@ def _promote_first_line(sheet: Sheet) -> tuple[Line, Sheet]:
     rest = sheet.without_first_line()
     width = _used_width(rest.grid)
     has_corner = _used_width(top[None]) >= width
-    is_steady = is_steady(top[has_corner : _used_width(top[None])])
+    is_axis = is_steady(top[has_corner : _used_width(top[None])])
     # The corner is 0 by custom, or in gnuplot's form the number of columns.
     is_corner = top[0] in (0, -1, width - 1)
     # A few curves side by side may start at 0 too, and in order by chance or by their offsets.
     could_be_data = width <= 6 or is_steady(rest.grid[0, 1:width])
-    if not is_steady or (has_corner and (could_be_data or not is_corner)):
+    if not is_axis or (has_corner and (could_be_data or not is_corner)):
         raise Unreadable(_NO_COLUMN_AXIS, line.number)
     return line._replace(cells=["", *line.cells[has_corner:]]), rest
 
