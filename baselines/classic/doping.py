@@ -44,7 +44,7 @@ def _symmetrised(intensity: Array) -> Array:
     image = zoom(intensity, max(intensity.shape) / np.array(intensity.shape), order=1)
     image = image + image[::-1]
     image = image + image[:, ::-1]
-    return np.asarray(image + image.T) / 8
+    return np.asarray((image + image.T) / 8)
 
 
 def _crossings(k: Array, curve: Array, guide: Array, beyond: float) -> Array:

@@ -80,7 +80,7 @@ def smoothed(curves: Array) -> Array:
 
 
 def rough_half_width(x: Array, y: Array) -> float:
-    above_half = np.count_nonzero(y > (y.max() + np.median(y)) / 2)
+    above_half = int(np.count_nonzero(y > (y.max() + np.median(y)) / 2))
     return float(max(above_half, 2) * np.ptp(x) / x.size / 2)
 
 
