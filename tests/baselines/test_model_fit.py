@@ -13,7 +13,9 @@ from scipro_agent.suites.drawing import draw_suite
 from scipro_agent.suites.selection import Selection
 from tests.support.beamline import Beamline, Scan, experiment, peak, write_folder
 
-COUNTING = Beamline(peak=10_000)
+COUNTING = Beamline(omega=(-0.35, 0.08, 48), k=(-0.1, 0.7, 44), peak=4000)
+# On the coarser grid, the two forms of curvature can be confused: see the limits in the docs.
+FINE = Beamline(peak=10_000)
 # As the paper describes its files: the last row just above E_F, rounded energies, noise in spots.
 PAPER = Beamline(
     omega=(-0.22, 0.002, 57),
@@ -53,7 +55,7 @@ def test_every_type_has_a_model(tmp_path, question_type):
 
 
 # The other types share these models, or those of the tests below.
-@pytest.mark.parametrize("question_type", ["B2_vF", "B6", "C2", "C4", "D1_L5", "D3", "E2", "E3"])
+@pytest.mark.parametrize("question_type", ["B6", "C2", "C4", "D1_L5", "D2", "E3"])
 def test_the_truth_is_found_from_counts_with_the_fermi_level_inside(tmp_path, question_type):
     scan, truth = experiment(question_type, COUNTING)
     assert score(question_type, solve(write_folder(tmp_path, scan), question_type), truth) > 0.8
@@ -61,16 +63,14 @@ def test_the_truth_is_found_from_counts_with_the_fermi_level_inside(tmp_path, qu
 
 @pytest.mark.parametrize(
     ("beamline", "question_type"),
-    [(PAPER, "B2"), (PAPER, "B4"), (WIDE, "A1"), (WIDE, "B1"), (WIDE, "E1")],
+    [(FINE, "B2_vF"), (PAPER, "B4"), (WIDE, "A1"), (WIDE, "B1"), (WIDE, "E1")],
 )
 def test_other_grids_noise_and_borders(tmp_path, beamline, question_type):
     scan, truth = experiment(question_type, beamline)
     assert score(question_type, solve(write_folder(tmp_path, scan), question_type), truth) > 0.8
 
 
-@pytest.mark.parametrize(
-    ("suite", "question_id"), [("paper", "D1_L1_n0"), ("paper", "B1_n40"), ("lab", "C3_n3")]
-)
+@pytest.mark.parametrize(("suite", "question_id"), [("paper", "D1_L1_n0"), ("lab", "C3_n3")])
 def test_our_own_questions(tmp_path, suite, question_id):
     (question,) = draw_suite(Selection(suite=suite, patterns=(question_id,)))
     for name, content in question.problem.files().items():

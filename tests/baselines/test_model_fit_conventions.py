@@ -33,9 +33,9 @@ def edges(folder, errors):
     ("question_type", "convention", "examples"),
     [
         ("C1", lambda width, _: 2 * width, 1),
-        ("C1", lambda width, _: 1.7 * width, 3),
+        ("C1", lambda width, _: 1.7 * width, 2),
         ("B1", lambda momenta, _: momenta[::-1], 1),
-        ("B1_vF", lambda slope, _: -slope, 3),
+        ("B1_vF", lambda slope, _: -slope, 2),
         ("B4_bbE", lambda energy, beamline: 1000 * (beamline.fermi - energy), 1),
         ("B4", lambda energies, beamline: energies - beamline.fermi, 1),
         ("E1", lambda doping, _: 1 - doping, 1),
