@@ -16,6 +16,7 @@ from .model import Model, Parameter, Values
 from .noise import measured_noise
 
 Complex = NDArray[np.complex128]
+Shape = Callable[[Complex], Complex]
 _COMB = 32
 
 
@@ -39,14 +40,14 @@ def corner(x: Complex) -> Complex:
 
 
 # What a shape must gain, in χ². Where the data barely tell, a Debye spectrum is the most natural.
-_PRICES = {debye: 0, einstein: 6, corner: 20}
+_PRICES: dict[Shape, float] = {debye: 0, einstein: 6, corner: 20}
 
 
 @dataclass(frozen=True)
 class Modes:
     """Mode i lies at the energy `mode{i}`, with `strength{i}` = λ / |v|."""
 
-    shape: Callable[[Complex], Complex]
+    shape: Shape
     count: int
     direction: float
     """The sign of the band's velocity."""
