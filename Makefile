@@ -2,7 +2,9 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 # uv is several times faster, where it is installed.
-INSTALL := $(if $(shell command -v uv),uv pip install --python $(VENV) --compile-bytecode,$(BIN)/pip install)
+INSTALL := $(if $(shell command -v uv),uv pip install --python $(VENV),$(BIN)/pip install)
+# Without cached bytecode, each of the many processes that the tests start is seconds slower.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test check dev
 
@@ -11,7 +13,7 @@ run: $(VENV)/has-runtime
 	$(BIN)/scipro-agent run --mode sandbox --questions 'A1,B1,B1_vF' --noise 0,0.2 $(ARGS)
 
 test: dev
-	$(BIN)/pytest -n 2 $(ARGS)
+	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
 
 check: dev
 	$(BIN)/ruff check
