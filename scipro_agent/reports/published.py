@@ -19,5 +19,5 @@ PUBLISHED = (
 )
 CAVEAT = (
     "From the SciPro Arena paper, on the authors' own questions and scorer. "
-    "Ours are drawn afresh, so the two sets of scores do not compare directly."
+    "Scores on other questions, such as the built-in suites, do not compare directly."
 )
