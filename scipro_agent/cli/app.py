@@ -1,16 +1,26 @@
 """The `scipro-agent` command, and the one place where an error becomes an exit status."""
 
 import sys
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperGroup
 
 from scipro_agent.cli import doctor, folders, questions, report, run, sandbox, show
 from scipro_agent.errors import InfrastructureError, UsageError
 from scipro_agent.terminal import printable
 from scipro_agent.version import VERSION
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
+
+class _PlainHelp(TyperGroup):
+    """The list of commands needs no panels, and loading rich would double the wait for it."""
+
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        self.rich_markup_mode = None
+        super().format_help(ctx, formatter)
+
+
+app = typer.Typer(cls=_PlainHelp, no_args_is_help=True, pretty_exceptions_enable=False)
 for commands in (run, report, show, doctor):
     app.add_typer(commands.app)
 questions.app.add_typer(folders.app)
