@@ -11,7 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from sandbox_support import Loopback, Step, conclude, parser, rows, start_harness
+from support import Loopback, Step, conclude, parser, rows, start_harness
 
 from tests.support.cluster import Cluster
 

@@ -16,7 +16,7 @@ from collections import Counter
 from pathlib import Path
 
 import psutil
-from sandbox_support import (
+from support import (
     Loopback,
     Step,
     backend,

@@ -5,7 +5,7 @@ python benchmarks/sandbox_idle.py [--seconds 300] [--sandbox docker]
 
 import time
 
-from sandbox_support import backend, conclude, parser
+from support import backend, conclude, parser
 
 from scipro_agent.sandboxes.pool import Pool
 

@@ -13,7 +13,7 @@ import threading
 import time
 from pathlib import Path
 
-from sandbox_support import (
+from support import (
     Loopback,
     Step,
     backend,

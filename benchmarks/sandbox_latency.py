@@ -6,7 +6,7 @@ python benchmarks/sandbox_latency.py [--cells 500] [--attempts 10] [--sandbox do
 import statistics
 import time
 
-from sandbox_support import backend, conclude, parser
+from support import backend, conclude, parser
 
 from scipro_agent.sandboxes.pool import Pool
 from scipro_agent.suites.select import select

@@ -22,7 +22,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from pathlib import Path
 
-from sandbox_support import Loopback, Step, backend, conclude, parser, rows, start_harness
+from support import Loopback, Step, backend, conclude, parser, rows, start_harness
 
 from scipro_agent.sandboxes import engine
 from scipro_agent.sandboxes.leftovers import labels

@@ -13,7 +13,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from sandbox_support import Loopback, Step, conclude, parser, start_harness
+from support import Loopback, Step, conclude, parser, start_harness
 
 import scipro_agent
 from scipro_agent.suites.prompts import text_prompt

@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import psutil
-from sandbox_support import Loopback, conclude, parser, start_harness
+from support import Loopback, conclude, parser, start_harness
 
 import scipro_agent
 from scipro_agent.suites.prompts import text_prompt

@@ -1,4 +1,4 @@
-"""What the sandbox benchmarks share: a harness to run and watch, and a scripted model."""
+"""What the benchmarks share: a harness to run and watch, and a scripted model."""
 
 import argparse
 import csv
