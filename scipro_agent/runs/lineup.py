@@ -51,7 +51,8 @@ def line_up(specs: Sequence[Spec], settings: Settings) -> list[Entrant]:
     solvers += [_function(spec) for spec in named if not isinstance(spec, str)]
     if settings.baselines:
         solvers += [BaselineSolver(programs.baseline(s)) for s in REFERENCES if s not in named]
-    entrants = [_enter(solver, settings) for solver in solvers]
+    prices = _prices(models, settings)
+    entrants = [_enter(solver, settings, prices) for solver in solvers]
     return list({entrant.key: entrant for entrant in entrants}.values())
 
 
@@ -81,11 +82,18 @@ def _function(function: Solve) -> Solver:
     return FunctionSolver(f"function/{name}", function, fingerprint(function))
 
 
-def _enter(solver: Solver, settings: Settings) -> Entrant:
+def _prices(models: Sequence[Model], settings: Settings) -> dict[str, Price | None]:
+    """--price is for the models that lack one. It overrides the list only if none does."""
+    listed = {model.spec: price_of(model) for model in models}
+    lacking = [model for model in models if listed[model.spec] is None]
+    return listed | {model.spec: price_of(model, settings.price) for model in lacking or models}
+
+
+def _enter(solver: Solver, settings: Settings, prices: dict[str, Price | None]) -> Entrant:
     key = solver_key(solver.name, solver.mode, solver.settings)
     if solver.model is None:
         return Entrant(solver, key, repeats=1, price=None)
-    price = price_of(solver.model, settings.price)
+    price = prices[solver.model.spec]
     if price is None and settings.max_cost is not None:
         raise UsageError(
             f"--max-cost needs a price, and none is known for {solver.name}. "

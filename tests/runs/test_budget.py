@@ -1,6 +1,6 @@
 import pytest
 
-from scipro_agent import UsageError
+from scipro_agent import UsageError, estimate
 from tests.support.loopback import Loopback, Step
 from tests.support.runs import edges, only_row, rows, run_model
 
@@ -61,3 +61,10 @@ def test_an_attempt_that_the_cap_cuts_is_unscored_and_its_spend_survives_the_red
         run_model(server, tmp_path, **options)
     row = only_row(tmp_path)
     assert (row["status"], row["cost"]) == ("answered", pytest.approx(0.2))
+
+
+def test_a_price_for_a_local_model_does_not_make_a_listed_one_free(tmp_path):
+    options = {"mode": "text", "price": (0, 0), "baselines": False, "out": tmp_path}
+    listed, local = estimate(["openai/gpt-5", "ollama/qwen3"], edges(), **options)
+    (alone,) = estimate("openai/gpt-5", edges(), **options)
+    assert listed.low.cost > local.low.cost == alone.low.cost == 0
