@@ -67,6 +67,9 @@ def make_plan(questions: Iterable[Question], entrants: Sequence[Entrant], store:
     # The sort is stable: each question's solvers stay side by side.
     selected.sort(key=lambda job: (job.key.repeat, job.key.problem))
     jobs = [job for job in selected if job.key not in scored]
+    # Attempts that fail every time must not keep the others from their turn, run after run.
+    failures = store.failures()
+    jobs.sort(key=lambda job: failures.get(job.key, 0))
     return Plan(
         entrants=entrants,
         selection=Exactly(labels=frozenset(labels)),

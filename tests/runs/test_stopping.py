@@ -95,3 +95,16 @@ def test_a_reply_that_arrives_just_after_ctrl_c_is_kept(tmp_path):
         process = start(server, tmp_path)
         process.communicate(timeout=60)
     assert 0 < len(rows(tmp_path)) == server.count < 20
+
+
+def test_attempts_that_always_fail_do_not_hold_up_the_rest(tmp_path):
+    blocked = set()
+
+    def script(seen):
+        if len(blocked) < ERRORS_IN_A_ROW:
+            blocked.add(seen.prompt)
+        return Failure(400) if seen.prompt in blocked else "Answer: 1"
+
+    with Loopback(script) as server:
+        ends = [run_model(server, tmp_path, edges(12), concurrency=1) for _ in range(2)]
+    assert [ended.scored for ended in ends] == [0, 2]

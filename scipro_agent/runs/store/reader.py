@@ -88,6 +88,11 @@ class StoreReader:
         sql = "SELECT solver, problem, repeat FROM attempts WHERE solver = ? AND status IN (?, ?)"
         return {AttemptKey(*row) for row in self.query(sql, solver, *SCORED)}
 
+    def failures(self) -> dict[AttemptKey, int]:
+        """The unscored attempts, each with its place in the order in which they last failed."""
+        sql = "SELECT solver, problem, repeat, rowid FROM attempts WHERE status NOT IN (?, ?)"
+        return {AttemptKey(*key): place for *key, place in self.query(sql, *SCORED)}
+
     def problem(self, key: str) -> Problem:
         with self._explained():
             fields = json.loads(self._one("SELECT body FROM problems WHERE key = ?", key))
