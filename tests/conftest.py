@@ -11,7 +11,7 @@ settings.load_profile("seeded")
 os.environ["SCIPRO_BASE_IMAGE"] = "host"
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-# A shell starts background jobs with SIGINT ignored, and the commands under test would inherit that.
+# A shell starts background jobs with SIGINT ignored, and commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # No test may reach a real provider, whatever the developer's shell holds.

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import IO
 
 from docker import APIClient
-from docker.errors import APIError, NotFound
+from docker.auth import AuthConfig
+from docker.errors import APIError, DockerException, NotFound
 from docker.types import LogConfig
 
 from scipro_agent.errors import UsageError
@@ -123,9 +124,11 @@ def _pull(api: APIClient, name: str, say: Say) -> str | None:
         return None
     say(f"Pulling {name}…")
     try:
-        errors = [
-            step["error"] for step in api.pull(name, stream=True, decode=True) if "error" in step
-        ]
+        try:
+            steps = api.pull(name, stream=True, decode=True)
+        except DockerException:  # A credential helper is missing or locked, or a login is stale.
+            steps = api.pull(name, stream=True, decode=True, auth_config={})
+        errors = [step["error"] for step in steps if "error" in step]
     except APIError as error:
         errors = [error.explanation]
     return str(errors[0]) if errors else None
@@ -137,6 +140,9 @@ def _build(api: APIClient, base: str, say: Say) -> None:
         "opt/packages": packages_folder(_python_of(api, base), say),
         "opt/bridge": bridge_folder(),
     }
+    # The base is local by now, yet the client would ask every credential helper and fail with any.
+    # It has no switch for that, and reloads a configuration that is empty.
+    vars(api)["_auth_configs"] = AuthConfig({"auths": {"unused.invalid": {}}})
     with _archive(contents) as context:
         steps = api.build(
             fileobj=context,

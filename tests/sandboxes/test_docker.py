@@ -148,6 +148,25 @@ def test_where_no_registry_answers_the_base_is_made_here(monkeypatch):
 
 
 @pytest.mark.docker
+def test_the_dockerfile_builds_though_a_credential_helper_is_missing(docker, monkeypatch, tmp_path):
+    """On our usual image, for want of a registry. That one has the packages already."""
+    config = {"credsStore": "absent", "auths": {"registry.invalid": {}}}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    (packages := tmp_path / "packages").mkdir()
+    monkeypatch.setattr(image, "packages_folder", lambda *_: packages)
+    monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path))
+    monkeypatch.setenv("SCIPRO_BASE_IMAGE", docker.image)
+    with engine.connect() as api:
+        built = image.ensure_image(api, print)
+        try:
+            assert built != docker.image
+            with Pool(dataclasses.replace(docker, image=built)) as pool, pool.lease({}) as sandbox:
+                assert sandbox.run("6 * 7", 60).output == "42"
+        finally:
+            api.remove_image(built, force=True)
+
+
+@pytest.mark.docker
 def test_an_image_removed_during_a_run_is_a_fault(docker):
     gone = containers.Docker(f"sha256:{'0' * 64}", docker.api_version, docker.spare)
     with opened(gone) as sandbox, pytest.raises(SandboxFault, match="No such image"):
