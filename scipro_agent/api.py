@@ -1,7 +1,8 @@
 """The public functions. The command line and the Inspect task go through them too."""
 
 import json
-from collections.abc import Iterable, Iterator
+import operator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from numbers import Real
 from os import PathLike, fspath
@@ -46,10 +47,10 @@ def load_questions(
     selection = Selection(
         suite=fspath(suite),
         patterns=tuple(pattern.strip() for pattern in patterns),
-        noise=tuple(map(float, _each(noise))),
-        seeds=_each(seed),
+        noise=_numbers(float, "noise", noise),
+        seeds=_numbers(operator.index, "seed", seed),
         resolution=None if resolution is None else str(resolution),
-        intensity=intensity,
+        intensity=next(iter(_numbers(operator.index, "intensity", intensity)), None),
     )
     return list(select(selection))
 
@@ -171,6 +172,15 @@ def _frame(rows: Iterable[Row]) -> "DataFrame":
 def _each(given: Any) -> tuple[Any, ...]:
     several = [given] if isinstance(given, str | Real) or callable(given) else given
     return tuple(dict.fromkeys(several))
+
+
+def _numbers(convert: Callable[[Any], Any], name: str, given: Any) -> tuple[Any, ...]:
+    """As Python's own numbers, which NumPy's are not."""
+    try:
+        return () if given is None else tuple(map(convert, _each(given)))
+    except (TypeError, ValueError):
+        kind = "numbers" if convert is float else "whole numbers"
+        raise UsageError(f"`{name}` takes {kind}, not {given!r}.") from None
 
 
 def _or_default(questions: Question | Iterable[Question] | None) -> Iterator[Question]:

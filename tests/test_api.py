@@ -5,6 +5,7 @@ from pathlib import Path
 
 import nbclient
 import nbformat.v4
+import numpy as np
 import pytest
 
 import scipro_agent
@@ -70,3 +71,13 @@ def test_an_estimate_counts_what_is_done_and_halves_for_a_batch(tmp_path):
     assert (model.to_do, classic.to_do, classic.done) == (6, 2, 1)
     assert model.low.cost == pytest.approx((model.low.input_tokens + 6 * 500 * 10) / 1e6)
     assert model.low.cost < model.high.cost == pytest.approx(2 * batched.high.cost)
+
+
+def test_numpys_numbers_serve_as_well_as_pythons_and_other_things_are_refused(tmp_path):
+    numbers = {"seed": np.arange(2), "noise": np.zeros(1), "intensity": np.int64(100)}
+    questions = scipro_agent.load_questions(questions="A1", resolution=np.int64(20), **numbers)
+    ended = scipro_agent.run(lambda *_: 1, questions, out=tmp_path, baselines=False, quiet=True)
+    assert list(ended.results()["seed"]) == [0, 1]
+    for bad in ({"seed": "0"}, {"seed": 0.5}, {"noise": "0,0.4"}):
+        with pytest.raises(scipro_agent.UsageError, match="takes"):
+            scipro_agent.load_questions(**bad)
