@@ -1,10 +1,12 @@
 """A digest of a Python function, so that an edit in a notebook makes it a new solver."""
 
+import dataclasses
 import functools
 import hashlib
 import inspect
 import pickle
 from collections.abc import Iterator
+from pathlib import PurePath
 from types import CodeType, FunctionType
 from typing import Any
 
@@ -16,7 +18,7 @@ _PLAIN = (bool, int, float, complex, str, bytes, type(None))
 def fingerprint(function: object) -> str:
     """Covers its code, its defaults, and the values and helpers of its own module that it names.
 
-    Lists, dicts and sets that it merely names stay out: they are as often logs and caches.
+    Other objects that it merely names stay out: lists and dicts are as often logs and caches.
     """
     return hashlib.sha256(repr(list(_parts(function, set()))).encode()).hexdigest()[:16]
 
@@ -44,23 +46,45 @@ def _contents(value: Any) -> object:
             return value.__code__, value.__defaults__, value.__kwdefaults__, _named_by(value)
         case functools.partial():
             return value.func, value.args, value.keywords
+        case type():
+            return value.__qualname__
         case _ if inspect.ismethod(value):
             return value.__func__, getattr(value.__self__, "__dict__", None)
         case _ if callable(value) and inspect.ismethod(value.__call__):
             return value.__call__.__func__, getattr(value, "__dict__", None)
+        case _ if callable(value):
+            return getattr(value, "__module__", None), getattr(value, "__name__", None)
         case _:
-            return type(value).__qualname__
+            return _state(value)
+
+
+def _state(value: object) -> object:
+    """Any other object, such as a dataclass of settings, a path or a data frame."""
+    if dataclasses.is_dataclass(value):
+        return [getattr(value, field.name) for field in dataclasses.fields(value)]
+    try:
+        return pickle.dumps(value, protocol=4)
+    except Exception:  # A lock, a connection, or an instance of a local class.
+        return type(value).__qualname__
 
 
 def _named_by(function: FunctionType) -> list[object]:
     values = [function.__globals__.get(name) for name in _names(function.__code__)]
     values += inspect.getclosurevars(function).nonlocals.values()
     return [
-        value
+        _by_name_if_foreign(value, function.__module__)
         for value in values
-        if isinstance(value, (*_PLAIN, tuple, np.ndarray, np.generic))
-        or (isinstance(value, FunctionType) and value.__module__ == function.__module__)
+        if isinstance(value, (*_PLAIN, tuple, PurePath, np.ndarray, np.generic))
+        or inspect.isroutine(value)
+        or isinstance(value, np.ufunc | functools.partial)
+        or dataclasses.is_dataclass(value)
     ]
+
+
+def _by_name_if_foreign(value: object, module: str) -> object:
+    if isinstance(value, FunctionType) and value.__module__ != module:
+        return value.__module__, value.__qualname__
+    return value
 
 
 def _names(code: CodeType) -> Iterator[str]:

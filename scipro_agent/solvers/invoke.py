@@ -3,6 +3,7 @@
 A sandbox gets this file's source, so it imports nothing of the harness.
 """
 
+import errno
 import importlib
 import math
 import traceback
@@ -12,6 +13,7 @@ from typing import Any
 
 Solve = Callable[[Path, str], Any]
 Verdict = dict[str, Any]
+_SHORTAGES = (errno.ENOSPC, errno.EDQUOT, errno.ENOMEM, errno.EMFILE, errno.ENFILE, errno.EIO)
 
 
 def invoke_module(module: str, folder: Path, question_type: str) -> Verdict:
@@ -28,7 +30,9 @@ def invoke(solve: Solve, folder: Path, question_type: str) -> Verdict:
     except NotImplementedError:
         return {"not_my_kind": True}
     except (Exception, SystemExit) as error:
-        return {"failed": _describe(error), "traceback": traceback.format_exc()[-4000:]}
+        starved = isinstance(error, MemoryError) or getattr(error, "errno", None) in _SHORTAGES
+        trace = traceback.format_exc()[-4000:]
+        return {"failed": _describe(error), "traceback": trace, "starved": starved}
     return as_numbers(result)
 
 

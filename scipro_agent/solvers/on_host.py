@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from scipro_agent.errors import InfrastructureError
 from scipro_agent.providers.protocol import Meter
 from scipro_agent.scoring.lorentzian import Answer
 from scipro_agent.solvers.invoke import Solve, Verdict, invoke
@@ -66,4 +67,7 @@ def _answer(call: Callable[[Path, str], Verdict], problem: Problem, log: Transcr
         verdict = call(Path(folder), problem.type)
     log.prompt = problem.statement
     log.turns.append(Turn(seconds=time.monotonic() - started))
+    # A sandbox promises its memory and disk, and the host does not.
+    if verdict.get("starved"):
+        raise InfrastructureError(verdict["failed"])
     return answer_in(verdict, problem)

@@ -1,4 +1,4 @@
-import functools
+import errno
 import math
 
 import numpy as np
@@ -30,6 +30,22 @@ def test_what_a_function_may_return(tmp_path, value, status, reason):
     assert reason in row["reason"]
 
 
+@pytest.mark.parametrize(
+    ("error", "status"),
+    [
+        (MemoryError(), "error"),
+        (OSError(errno.ENOSPC, "No space left"), "error"),
+        (OSError(errno.ENOENT, "No such file"), "no_answer"),
+    ],
+)
+def test_a_host_that_runs_short_is_not_the_functions_doing(tmp_path, error, status):
+    def solve(*_):
+        raise error
+
+    scipro_agent.run(solve, edges(), out=tmp_path, baselines=False, quiet=True)
+    assert only_row(tmp_path)["status"] == status
+
+
 def test_a_killed_fitter_is_a_fault_and_is_replaced(tmp_path):
     for name, content in edges()[0].problem.files().items():
         (tmp_path / name).write_bytes(content)
@@ -46,8 +62,8 @@ def test_a_killed_fitter_is_a_fault_and_is_replaced(tmp_path):
 
 
 def defined(source):
-    namespace = {"__name__": "notebook", "functools": functools, "np": np}
-    exec(source, namespace)
+    namespace = {"__name__": "notebook", "np": np}
+    exec(f"import dataclasses, functools, types\n{source}", namespace)
     return fingerprint(namespace["solve"])
 
 
@@ -61,6 +77,9 @@ def defined(source):
         "def helper(): return VALUE\ndef solve(f, t): return helper()",
         "solve = (lambda width: lambda f, t: width)(VALUE)",
         "solve = functools.partial(lambda f, t, width: width, width=VALUE)",
+        "solve = functools.partial(max, settings=types.SimpleNamespace(width=VALUE))",
+        "C = dataclasses.make_dataclass('C', ['w'])(VALUE)\ndef solve(f, t): return C.w",
+        "solve = (lambda mean: lambda f, t: mean(t))(np.mean if VALUE < 2 else np.median)",
         "class Fit:\n def __call__(self, f, t): return self.w\nsolve = Fit()\nsolve.w = VALUE",
     ],
 )
