@@ -23,7 +23,7 @@ class Progress:
 class Batches(Protocol):
     """Every method makes one try and raises a ProviderError. All but `submit` are safe to repeat.
 
-    A batch that the provider does not know raises one that is neither Transient nor Fatal.
+    A batch that the provider does not know raises UnknownBatch.
     """
 
     max_requests: int

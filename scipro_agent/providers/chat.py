@@ -17,7 +17,7 @@ _STOPS: dict[str, Stop] = {
     "model_length": "context_full",
     "content_filter": "refusal",
 }
-_FAILURES = ("error", "abort", "aborted", "insufficient_system_resource")
+_FAILURE = re.compile("error|fail|abort|cancel|interrupt|time.?out|insufficient", re.IGNORECASE)
 _THINKING_START = re.compile(r"\s*<(?:think|thinking|thought)>")
 _THINKING_END = re.compile(r"</(?:think|thinking|thought)>")
 
@@ -62,7 +62,7 @@ class Chat(StreamingProvider):
             raise Complaint(raw.get("error") or raw)
         choice = raw["choices"][0]
         reason = str(choice.get("finish_reason") or "stop")
-        if reason in _FAILURES or choice.get("error"):
+        if _FAILURE.search(reason.partition(":")[0]) or choice.get("error"):
             raise Complaint(choice.get("error") or f"{ENDED_EARLY} ({reason})")
         message = choice["message"]
         stop = _STOPS.get(reason.partition(":")[0], "finished")

@@ -41,5 +41,13 @@ class ContextOverflow(ProviderError):
     """The request did not fit the model's context, whether the server said so or cut it."""
 
 
+class SilentCut(ContextOverflow):
+    """The server seems to have cut the prompt to fit. That is for its owner to mend."""
+
+
+class UnknownBatch(ProviderError):
+    """The provider has no such batch, or none under this key."""
+
+
 class Fatal(ProviderError):
     """A bad key, a spent quota, an unknown model: every request would fail, so the run stops."""

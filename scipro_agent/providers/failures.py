@@ -48,6 +48,8 @@ _OVERFLOW = _any_of(
     r"input token count.{0,20} exceeds",
     "range of input length",
 )
+# llama.cpp fails every request in flight when together they fill its one cache.
+_CROWDED = _any_of("Context size has been exceeded")
 _MODEL = _any_of(
     "model_not_found",
     r"(?<!/)\bmodels?\b\W[^,;]{0,120}(not found|does not exist)",
@@ -113,6 +115,8 @@ class Complaint(Exception):
         text, status = json.dumps(self.body), self.status or self._implied_status()
         if status == 402 or _QUOTA.search(text):
             return "quota"
+        if status == 500 and _CROWDED.search(text):
+            return "rate"
         if status != 429 and _OVERFLOW.search(text):
             return "overflow"
         if _HOPELESS.search(text):

@@ -17,7 +17,7 @@ import httpx2
 from scipro_agent.errors import UsageError
 from scipro_agent.providers import wire
 from scipro_agent.providers.clients import sdk_and_client
-from scipro_agent.providers.errors import ProviderError, Transient, Unreachable
+from scipro_agent.providers.errors import ProviderError, Transient, UnknownBatch, Unreachable
 from scipro_agent.providers.failures import Complaint, retry_after
 from scipro_agent.providers.protocol import Json, Model
 from scipro_agent.providers.scrubbing import Secrets
@@ -151,7 +151,7 @@ def gone_if_missing(batch_id: str) -> Iterator[None]:
     except ProviderError as error:
         if error.cause not in ("url", "model"):
             raise
-        raise ProviderError(f"The provider does not know the batch {batch_id}.") from None
+        raise UnknownBatch(f"The provider does not know the batch {batch_id}.") from None
 
 
 def _joined(parts: Iterable[bytes]) -> bytes:

@@ -8,7 +8,7 @@ for a cut only when it could be a context's size and nothing innocent explains i
 from collections.abc import Iterator
 from typing import Any
 
-from scipro_agent.providers.errors import ContextOverflow
+from scipro_agent.providers.errors import SilentCut
 from scipro_agent.providers.protocol import Json, Model, Usage
 from scipro_agent.providers.services import prefix_of
 from scipro_agent.providers.tokens import estimate_tokens
@@ -31,7 +31,7 @@ def refuse_if_cut(model: Model, request: Json, usage: Usage) -> None:
     least = sum(estimate_tokens(text)[0] for text in texts)
     if usage.input < share * least:
         setting = "OLLAMA_CONTEXT_LENGTH" if prefix_of(model) == "ollama" else "its context length"
-        raise ContextOverflow(
+        raise SilentCut(
             f"{model.spec}: the server read {usage.input:,} tokens of about {least:,} or more, so "
             f"it cut the prompt silently. Raise {setting}, or lower --resolution.",
             usage=usage,

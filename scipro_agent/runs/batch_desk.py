@@ -4,7 +4,7 @@ from collections import Counter, deque
 
 from scipro_agent.providers.batches import connect_batches
 from scipro_agent.providers.catalog import connect
-from scipro_agent.providers.errors import Fatal, ProviderError, RateLimited, Transient
+from scipro_agent.providers.errors import Fatal, ProviderError, RateLimited, Transient, UnknownBatch
 from scipro_agent.providers.protocol import Json, Reply
 from scipro_agent.runs.keys import AttemptKey
 from scipro_agent.runs.ledger import Ledger
@@ -85,9 +85,7 @@ class BatchDesk:
             try:
                 if self._api.poll(batch.id).ended:
                     self._collect(batch, batch.id, ledger)
-            except (Transient, Fatal):
-                raise
-            except ProviderError as lost:
+            except UnknownBatch as lost:
                 # It may be paid for and waiting under another key, so it is not simply sent again.
                 if self._may_submit:
                     raise Fatal(f"{lost} {_IF_LOST}") from None

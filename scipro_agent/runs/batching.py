@@ -1,7 +1,7 @@
 """Which jobs go through batches, and the wait for them."""
 
 from scipro_agent.providers.catalog import check
-from scipro_agent.providers.errors import Fatal, Transient
+from scipro_agent.providers.errors import ProviderError, Transient
 from scipro_agent.runs.batch_desk import BatchDesk
 from scipro_agent.runs.executor import Say
 from scipro_agent.runs.ledger import Ledger
@@ -47,13 +47,13 @@ class Batching:
                         desk.submit(most, ledger)
                         pause = FIRST_PAUSE
                 faults = 0
-            except Fatal as fault:
-                ledger.halt(str(fault))
             except Transient as fault:
                 ledger.add_retry(str(fault))
                 pause = max(pause, fault.retry_after or 0)
                 if (faults := faults + 1) == MOST_FAULTS_IN_A_ROW:
                     ledger.halt(str(fault))
+            except ProviderError as fault:
+                ledger.halt(str(fault))
             out = sum(desk.out for desk in self._desks)
             ledger.tally.waiting_for = f"{out:,} requests in batches" if out else ""
             if not out and not faults:

@@ -36,6 +36,7 @@ class Lease:
         self._process: Process | None = None
         self._failure: Exception | None = None
         self._wanted = threading.Event()
+        self._started = threading.Event()
         self._prepared = threading.Event()
         self._released = threading.Event()
         self._running = threading.Lock()
@@ -47,6 +48,7 @@ class Lease:
                 stack.enter_context(self._places.hold(0, self._released))
                 with self._cores.hold(_START_UP, self._released):
                     self._start(files, stack)
+                self._started.set()
                 self._preload(PRELOADS)
                 self._wanted.wait(LATE_SECONDS)
                 self._preload(LATE_PRELOADS)
@@ -54,6 +56,7 @@ class Lease:
                 self._failure = error
                 return
             finally:
+                self._started.set()
                 self._prepared.set()
             self._released.wait()
             with self._running:  # A cell that was cut short is done with the stream after this.
@@ -65,6 +68,11 @@ class Lease:
         self._want()
         self._places.wake()
         self._hang_up()
+
+    def wait_for_start(self) -> None:
+        self._started.wait()
+        if self._failure:
+            raise self._why_not()
 
     def run(self, code: str, timeout: float) -> Cell:
         self._want()

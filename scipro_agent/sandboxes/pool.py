@@ -8,7 +8,7 @@ from typing import Self
 
 from scipro_agent.sandboxes.backend import Backend, Capacity
 from scipro_agent.sandboxes.lease import Lease
-from scipro_agent.sandboxes.protocol import Limits, Sandbox, SandboxFault
+from scipro_agent.sandboxes.protocol import Limits, SandboxFault
 from scipro_agent.sandboxes.slots import Slots
 
 _DEFAULT_LIMITS = Limits()
@@ -37,7 +37,7 @@ class Pool:
         self.close()
 
     @contextlib.contextmanager
-    def lease(self, files: Mapping[str, bytes]) -> Iterator[Sandbox]:
+    def lease(self, files: Mapping[str, bytes]) -> Iterator[Lease]:
         """A new sandbox with these files in its working directory. Neither entry nor exit waits."""
         for name in map(PurePosixPath, files):
             if name.is_absolute() or ".." in name.parts or not name.name:

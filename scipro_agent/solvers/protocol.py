@@ -3,7 +3,7 @@
 from typing import Any, Protocol
 
 from scipro_agent.errors import InfrastructureError
-from scipro_agent.providers.errors import ContextOverflow, Fatal
+from scipro_agent.providers.errors import ContextOverflow, Fatal, SilentCut
 from scipro_agent.providers.protocol import Meter, Model
 from scipro_agent.sandboxes.protocol import SandboxKilled
 from scipro_agent.scoring.answers import NoAnswer
@@ -56,6 +56,8 @@ def failed(failure: Exception, log: Transcript) -> Outcome:
     match failure:
         case NoAnswer() | SandboxKilled():
             return Outcome("no_answer", log, reason=str(failure))
+        case SilentCut() if log.replies:
+            return Outcome("error", log, reason=str(failure))
         case ContextOverflow() if log.replies:
             return Outcome("no_answer", log, reason=f"it filled its context: {failure}")
         case ContextOverflow():

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Protocol
 
 from scipro_agent.errors import InfrastructureError
@@ -31,6 +31,8 @@ class Workbench:
         self._opened = ExitStack()
         self._closed = False
         self._lock = threading.Lock()
+        self._first_start = threading.Lock()
+        self._one_has_started = False
 
     def add_model(self, model: Model, concurrency: int) -> None:
         self._callers[model.spec] = Caller(connect(model), concurrency)
@@ -43,8 +45,16 @@ class Workbench:
     def caller(self, model: Model) -> Asker:
         return self._callers[model.spec]
 
-    def sandbox(self, files: Mapping[str, bytes]) -> AbstractContextManager[Sandbox]:
-        return self._pool.lease(files)
+    @contextmanager
+    def sandbox(self, files: Mapping[str, bytes]) -> Iterator[Sandbox]:
+        """It starts in the background, once one has shown that they can: requests cost money."""
+        with ExitStack() as stack:
+            with self._first_start:
+                lease = stack.enter_context(self._pool.lease(files))
+                if not self._one_has_started:
+                    lease.wait_for_start()
+                    self._one_has_started = True
+            yield lease
 
     @contextmanager
     def fitter(self) -> Iterator[Fitter]:

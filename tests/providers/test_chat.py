@@ -84,7 +84,9 @@ def test_usage_in_each_dialect(server, counts, usage):
     assert ask(server.model("compatible")).usage == usage
 
 
-@pytest.mark.parametrize("reason", ["error", "insufficient_system_resource"])
+@pytest.mark.parametrize(
+    "reason", ["error", "insufficient_system_resource", "network_error", "timeout", "cancelled"]
+)
 def test_a_failure_given_as_the_finish_reason_is_not_an_answer(server, reason):
     server.script = stream(chunk(content="Answer: 1"), chunk(reason))
     with pytest.raises(Transient):

@@ -22,7 +22,7 @@ GEMINI_LIMIT = "You exceeded your current quota, please check your plan and bill
         (400, [said("The input token count (9) exceeds the maximum number allowed")], "overflow"),
         (400, {"message": "This model's maximum context length is 4096 tokens."}, "overflow"),
         (400, said("request (9 tokens) exceeds the available context size (8 tokens)"), "overflow"),
-        (500, said("Context size has been exceeded."), "overflow"),
+        (500, said("Context size has been exceeded."), "rate"),
         (413, "<html>413 Request Entity Too Large</html>", "request"),
         (429, said("Request too large for gpt-5 on tokens per min (TPM)"), "request"),
         (429, said("This would exceed the rate limit. Reduce the prompt length."), "rate"),

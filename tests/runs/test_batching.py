@@ -116,6 +116,18 @@ def test_a_batch_that_the_provider_does_not_know_is_not_paid_for_again(tmp_path,
         assert run_batch(server, tmp_path, 2, prefix).complete
 
 
+def test_a_refused_poll_gives_no_batch_up(tmp_path):
+    def refuse(request):
+        return Failure(400) if "/batches/" in request.path else None
+
+    with Loopback(REPLY, intercept=refuse) as server:
+        assert run_batch(server, tmp_path, 2, "openai").left == 2
+        assert run_model(server, tmp_path, edges(2), prefix="openai").left == 2
+        server.intercept = None
+        assert run_batch(server, tmp_path, 2, "openai").complete
+    assert len(server.batches) == 1
+
+
 def test_a_provider_without_batches_is_refused(tmp_path):
     with Loopback(REPLY) as server, pytest.raises(UsageError, match="--batch"):
         run_batch(server, tmp_path, 1, "compatible")

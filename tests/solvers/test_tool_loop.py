@@ -93,3 +93,16 @@ def test_plots_and_tables_reach_the_model_only_when_asked_for(tmp_path, flags):
     assert len(last.images) == flags
     assert ("Dataset D\n" in first.prompt) == flags
     assert transcript(tmp_path).cells[0].images[0].startswith(b"\x89PNG")
+
+
+def test_a_history_that_the_server_cut_silently_is_not_scored(tmp_path):
+    steps = [Step(code="print('1.5 ' * 3000)"), Step("Answer: 1", input_tokens=2048)]
+    in_sandbox(steps, tmp_path)
+    row = only_row(tmp_path)
+    assert (row["status"], "silently" in row["reason"]) == ("error", True)
+
+
+def test_nothing_is_paid_for_until_a_sandbox_has_started(tmp_path, monkeypatch):
+    monkeypatch.setattr("scipro_agent.sandboxes.containers.BRIDGE", ["-c", "print('Broken.')"])
+    assert not in_sandbox("Answer: 1", tmp_path)
+    assert (only_row(tmp_path)["status"], only_row(tmp_path)["requests"]) == ("error", 0)
