@@ -60,6 +60,7 @@ def _executor(jobs: Sequence[Job], settings: Settings, say: Say) -> Executor:
 
 def _do(batching: Batching, executor: Executor, ledger: Ledger, watcher: Watcher) -> None:
     runner = Runner(executor, ledger)
+    ledger.tally.start_clock()  # Building an image says nothing of the pace to come.
     with watcher.follow(ledger.tally):
         try:
             # Under a cap, live requests wait until the cost of the batches is known.

@@ -46,6 +46,9 @@ class Tally:
         self.retries = 0
         self.last_retry = ""
         self.waiting_for = ""
+        self.start_clock()
+
+    def start_clock(self) -> None:
         self._started = time.monotonic()
 
     @property
