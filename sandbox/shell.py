@@ -5,7 +5,6 @@
 
 import base64
 import contextlib
-import ctypes
 import gc
 import io
 import json
@@ -26,15 +25,13 @@ from IPython.core.compilerop import CachingCompiler
 from traitlets import Int, Type
 from traitlets.config import Config
 
-from . import wire
+from . import streams, wire
 from .output import Excerpt
-
-_LIBC = ctypes.CDLL(None)
 
 
 def serve(connection_file: str, output_characters: int) -> None:
     """Become the kernel. File descriptors 1 and 2 are already the pipe to the bridge."""
-    _reopen_streams()
+    streams.restore()
     sys.breakpointhook = _refuse_breakpoint
     sys.meta_path.insert(0, _AfterImport())
     config = Config()
@@ -75,6 +72,10 @@ class Hook(ZMQShellDisplayHook):
             text = self.shell.clip(format_dict.get("text/plain", ""))
             super().write_format_data({"text/plain": text})
 
+    def finish_displayhook(self) -> None:
+        streams.restore()  # ipykernel flushes them here, and would lose the value if that failed.
+        super().finish_displayhook()
+
     def log_output(self, format_dict: dict[str, Any]) -> None:
         """Keep no copy of a value's text, however long."""
 
@@ -98,7 +99,7 @@ class Shell(ZMQInteractiveShell):
 
     def ask_exit(self) -> NoReturn:
         """`exit()` ends the kernel now, and not in the middle of some later cell."""
-        _flush_streams()
+        streams.flush()
         os._exit(0)
 
     def showtraceback(self, exc_tuple: Any = None, *_: Any, **__: Any) -> None:
@@ -107,6 +108,7 @@ class Shell(ZMQInteractiveShell):
         while frames and not frames.tb_frame.f_code.co_filename.startswith("<cell"):
             frames = frames.tb_next
         text = "".join(traceback.format_exception(kind, error, frames))
+        streams.restore()  # As for a value.
         self._showtraceback(kind, "", [self.clip(text.rstrip())])
 
     def showsyntaxerror(self, *_: Any, **__: Any) -> None:
@@ -130,37 +132,10 @@ class Kernel(IPythonKernel):
         try:
             reply = await super().do_execute(*args, **kwargs)
         finally:
-            _flush_streams()
+            streams.restore()
             if os.getpid() != kernel:  # The cell forked, and this is the child falling off its end.
                 os._exit(0)
-            _reopen_streams()
         return {"status": reply["status"]}  # The rest would repeat an exception of any size.
-
-
-# A cell may close or replace the streams, or the descriptors under them. This copy stays open.
-_pipe: int | None = None
-
-
-def _reopen_streams() -> None:
-    global _pipe
-    _pipe = os.dup(1) if _pipe is None else _pipe
-    for name, descriptor in (("stdout", 1), ("stderr", 2)):
-        os.dup2(_pipe, descriptor)
-        stream = io.TextIOWrapper(
-            io.BufferedWriter(io.FileIO(descriptor, "w", closefd=False)),
-            encoding="utf-8",
-            errors="backslashreplace",
-            line_buffering=True,
-        )
-        setattr(sys, name, stream)
-        setattr(sys, f"__{name}__", stream)
-
-
-def _flush_streams() -> None:
-    for stream in filter(None, (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__)):
-        with contextlib.suppress(Exception):
-            stream.flush()
-    _LIBC.fflush(None)
 
 
 def _refuse_breakpoint(*_: Any, **__: Any) -> NoReturn:

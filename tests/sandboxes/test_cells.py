@@ -83,6 +83,9 @@ def test_files_arrive_intact(sandbox):
         ("sys.stdin.read()", "''"),
         ("!cat", "[No output.]"),
         ("sys.stdout.close()", "[No output.]"),
+        ("import io; sys.stdout = io.TextIOWrapper(sys.stdout.detach()); print('new')", "new"),
+        ("sys.stdout.close(); 'value'", "'value'"),
+        ("del sys.stdout", "[No output.]"),
         ("sys.stdout = None; os.close(1); os.close(2)", "[No output.]"),
         ("if pid := os.fork(): os.waitpid(pid, 0); print('parent')", "parent"),
     ],
@@ -96,6 +99,7 @@ def test_output_arrives_as_plain_text(sandbox, code, expected):
     ("code", "told"),
     [
         ("print('before'); 1 / 0", r"^before\nTraceback.*<cell.*1 / 0.*ZeroDivisionError"),
+        ("with open(os.devnull, 'w') as sys.stdout: 1 / 0", "ZeroDivisionError"),
         ("def broken(:", "SyntaxError"),
         ("input('Continue?')", "StdinNotImplementedError"),
         ("import getpass; getpass.getpass()", "StdinNotImplementedError"),
@@ -197,6 +201,27 @@ def test_a_printing_thread_pushes_no_value_out(sandbox):
     output_of(sandbox, start)
     assert output_of(sandbox, "time.sleep(0.05); 'value'").endswith("\n'value'")
     output_of(sandbox, "stop.set(); thread.join()")
+    assert_intact(sandbox)
+
+
+@pytest.mark.parametrize(
+    ("before", "printed"),
+    [("", "late and whole"), ("sys.stdout = open(os.devnull, 'w')", "[No output.]")],
+)
+def test_a_print_may_outlast_its_cell(sandbox, before, printed):
+    start = f"""
+        import threading
+        begun, go = threading.Event(), threading.Event()
+        class Late:
+            def __str__(self):
+                begun.set(); go.wait()
+                return "late"
+        {before}
+        (thread := threading.Thread(target=print, args=(Late(), "and", "whole"))).start()
+        begun.wait();
+        """
+    output_of(sandbox, start)
+    assert output_of(sandbox, "go.set(); thread.join()") == printed
     assert_intact(sandbox)
 
 
