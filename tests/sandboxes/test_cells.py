@@ -85,7 +85,6 @@ def test_files_arrive_intact(sandbox):
         ("sys.stdout.close()", "[No output.]"),
         ("import io; sys.stdout = io.TextIOWrapper(sys.stdout.detach()); print('new')", "new"),
         ("sys.stdout.close(); 'value'", "'value'"),
-        ("del sys.stdout", "[No output.]"),
         ("sys.stdout = None; os.close(1); os.close(2)", "[No output.]"),
         ("if pid := os.fork(): os.waitpid(pid, 0); print('parent')", "parent"),
     ],
@@ -100,6 +99,7 @@ def test_output_arrives_as_plain_text(sandbox, code, expected):
     [
         ("print('before'); 1 / 0", r"^before\nTraceback.*<cell.*1 / 0.*ZeroDivisionError"),
         ("with open(os.devnull, 'w') as sys.stdout: 1 / 0", "ZeroDivisionError"),
+        ("del sys.stdout; sys.stdout", "no attribute 'stdout'"),
         ("def broken(:", "SyntaxError"),
         ("input('Continue?')", "StdinNotImplementedError"),
         ("import getpass; getpass.getpass()", "StdinNotImplementedError"),
