@@ -86,7 +86,11 @@ def test_files_arrive_intact(sandbox):
         ("import io; sys.stdout = io.TextIOWrapper(sys.stdout.detach()); print('new')", "new"),
         ("sys.stdout.close(); 'value'", "'value'"),
         ("sys.stdout = None; os.close(1); os.close(2)", "[No output.]"),
-        ("if pid := os.fork(): os.waitpid(pid, 0); print('parent')", "parent"),
+        (  # From 3.12, Python warns of a fork beside threads.
+            "import warnings\nwith warnings.catch_warnings(action='ignore'): pid = os.fork()\n"
+            "if pid: os.waitpid(pid, 0); print('parent')",
+            "parent",
+        ),
     ],
 )
 def test_output_arrives_as_plain_text(sandbox, code, expected):
