@@ -8,6 +8,8 @@ from . import wire
 from .output import Excerpt, share
 
 OUT_OF_MEMORY = "ran out of memory"
+STARVED = 212
+"""The exit status of a kernel that gave up at its rlimit."""
 _LOST = "The kernel was restarted: variables and imports are gone, files remain."
 
 
@@ -99,8 +101,8 @@ class CellRecord:
 
 
 def cause_of_death(status: int, *, out_of_memory: bool) -> str:
+    if out_of_memory or status == STARVED:
+        return OUT_OF_MEMORY
     if status >= 0:
         return f"exited with status {status}"
-    if out_of_memory:
-        return OUT_OF_MEMORY
     return f"died of signal {-status} ({signal.strsignal(-status)})"

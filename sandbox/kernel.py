@@ -16,7 +16,7 @@ import zmq
 from jupyter_client.blocking.client import BlockingKernelClient
 
 from . import shell, wire
-from .cell import OUT_OF_MEMORY
+from .cell import OUT_OF_MEMORY, STARVED
 from .guards import confine_kernel
 from .memory import address_space
 
@@ -70,7 +70,16 @@ class KernelProcess:
         except BaseException:
             traceback.print_exc()
         finally:
-            os._exit(1)
+            self._leave()
+
+    def _leave(self) -> NoReturn:
+        """A kernel that gives up for want of memory says so: the bridge can no longer look."""
+        status = STARVED  # Looking may itself fail for want of memory.
+        try:
+            if not self._is_starved(os.getpid()):
+                status = 1
+        finally:
+            os._exit(status)
 
     def execute(self, code: str, *, silent: bool) -> str:
         code = code.encode(errors="backslashreplace").decode()
@@ -93,9 +102,13 @@ class KernelProcess:
 
         An rlimit kills nothing. Once a cell has crept up to it, the kernel's own threads fail.
         """
-        if self._address_space and address_space(self._pid) > self._address_space - _BREATHING_ROOM:
+        if self._is_starved(self._pid):
             self._ailment = OUT_OF_MEMORY
         return self._ailment
+
+    def _is_starved(self, pid: int) -> bool:
+        limit = self._address_space
+        return limit is not None and address_space(pid) > limit - _BREATHING_ROOM
 
     def printed(self) -> bytes:
         """All that is in the pipe."""

@@ -300,6 +300,22 @@ def test_memory_filled_little_by_little_costs_only_the_kernel(sandbox):
     assert_restarted(sandbox, run(sandbox, code), "out of memory|OUT OF MEMORY")
 
 
+def test_a_kernel_that_starves_before_the_bridge_looks_is_named_too():
+    code = """
+        import contextlib, mmap, os, signal, subprocess
+        wake = f"until grep -q zombie /proc/{os.getpid()}/status; do sleep 0.05; done"
+        subprocess.Popen(["sh", "-c", f"{wake}; kill -CONT {os.getppid()}"])
+        os.kill(os.getppid(), signal.SIGSTOP)
+        hoard = []
+        with contextlib.suppress(OSError):
+            for _ in range(2048): hoard.append(mmap.mmap(-1, 1 << 20))
+        del hoard[-4:]
+        get_ipython().kernel.io_loop.stop()
+        """
+    with opened(backend("local"), FILES) as sandbox:
+        assert_restarted(sandbox, run(sandbox, code), "ran out of memory")
+
+
 def test_a_kernel_that_garbles_its_messages_is_replaced(sandbox):
     code = "get_ipython().kernel.iopub_socket.send_multipart([b'garbled']); time.sleep(600)"
     assert_restarted(sandbox, run(sandbox, code), "malformed message")
