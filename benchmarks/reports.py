@@ -29,7 +29,7 @@ from tests.support.stores import StoreBuilder, transcript
 
 MOST_SECONDS, MOST_PAGE_MB, TRIALS = 2, 25, 4000
 WHOLE_SUITES = [(27, 1), (27, 2), (27, 5)]
-SMALLEST_DESIGNS = [(10, 1), (10, 2), (1, 10)]
+SMALLEST_DESIGNS = [(15, 1), (8, 2), (3, 5), (1, 15)]
 
 
 def timed(*arguments, runs=3):

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
-MIN_CLUSTERS = 10
+MIN_CLUSTERS = 15
 """With fewer, the intervals are too often wrong: `benchmarks/reports.py coverage` shows it."""
 
 
@@ -74,17 +74,19 @@ def _estimate(values: Floats, design: Design, *, bounded: bool) -> Estimate | No
     _, first, clusters = np.unique(design.clusters[known], return_index=True, return_inverse=True)
     residuals = np.bincount(clusters, values[known] - mean) / count
     strata = np.unique(design.strata[known][first], return_inverse=True)[1]
-    stratified = bool(np.bincount(strata).min() > 1)
-    strata = strata if stratified else np.zeros_like(strata)
+    if not (stratified := bool(np.bincount(strata).min() > 1)):
+        # The strata are then what is drawn at random, so each is a single cluster.
+        residuals = np.asarray(np.bincount(strata, residuals), np.float64)
+        strata = np.zeros(residuals.size, np.intp)
     parts = _variance_parts(residuals, strata)
-    freedom = len(first) - int(strata.max()) - 1
     # Scores that never vary say nothing about how much they might.
-    if freedom < MIN_CLUSTERS - 1 or parts.sum() < 1e-24:
-        return Estimate(mean, count, len(first))
-    margin = student_t_975(_effective_freedom(parts, freedom)) * math.sqrt(parts.sum())
+    if parts.size < MIN_CLUSTERS or parts.sum() < 1e-24:
+        return Estimate(mean, count, parts.size)
+    freedom = _effective_freedom(parts, parts.size - int(strata.max()) - 1)
+    margin = student_t_975(freedom) * math.sqrt(parts.sum())
     low, high = _in_log_odds(mean, margin) if bounded else (mean - margin, mean + margin)
     return Estimate(
-        mean, count, len(first), low, high, "within_strata" if stratified else "clusters"
+        mean, count, parts.size, low, high, "within_strata" if stratified else "clusters"
     )
 
 
@@ -97,8 +99,10 @@ def _variance_parts(residuals: Floats, strata: Indices) -> Floats:
 
 def _effective_freedom(parts: Floats, freedom: int) -> float:
     """Satterthwaite's: fewer degrees where a few clusters carry most of the variance."""
-    kurtosis = float((parts**2).mean() / parts.mean() ** 2)
-    return max(freedom * 2 / (max(kurtosis, 3) - 1), 3)
+    n, excess = parts.size, float((parts**2).mean() / parts.mean() ** 2) - 3
+    # A small sample understates its kurtosis. This is Fisher's correction, G₂.
+    excess = ((n + 1) * excess + 6) * (n - 1) / ((n - 2) * (n - 3))
+    return max(freedom * 2 / (2 + max(excess, 0)), 3)
 
 
 def _in_log_odds(mean: float, margin: float) -> tuple[float, float]:

@@ -64,6 +64,15 @@ def test_with_several_seeds_the_differences_between_types_are_no_uncertainty():
     assert over_seeds.high - over_seeds.low < 0.01 < 0.1 < over_types.high - over_types.low
 
 
+def test_an_interval_over_types_does_not_take_more_seeds_for_more_types():
+    types = np.arange(20).repeat(5)[4:]  # The first type has one seed only.
+    scores = uniform(20)
+    by_type = mean_score(scores[types], Design.of(types, types))
+    by_seed_and_type = mean_score(scores[types], Design.of(range(types.size), types))
+    assert (by_seed_and_type.varies, by_seed_and_type.clusters) == ("clusters", 20)
+    assert by_seed_and_type.low == pytest.approx(by_type.low)
+
+
 def test_too_few_clusters_get_no_interval():
     for count, has_interval in ((MIN_CLUSTERS - 1, False), (MIN_CLUSTERS, True)):
         clusters = np.arange(count).repeat(5)
@@ -78,8 +87,8 @@ def test_scores_that_never_vary_get_no_interval(score):
 
 @pytest.mark.parametrize("rare", [1e-9, 1.0])
 def test_a_score_and_its_interval_stay_between_0_and_1(rare):
-    scores = np.array([rare] + [0.0] * 11)
-    for estimate in (mean_score(each, independent(12)) for each in (scores, 1 - scores)):
+    scores = np.array([rare] + [0.0] * 19)
+    for estimate in (mean_score(each, independent(20)) for each in (scores, 1 - scores)):
         assert 0 <= estimate.low < estimate.mean < estimate.high <= 1
 
 
