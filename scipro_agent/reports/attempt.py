@@ -75,7 +75,7 @@ def print_matches(matches: Sequence[Match], shown: int, scoring: Scoring) -> Non
         "Question": [m.place.label.id + " (superseded)" * m.place.superseded for m in matches],
         "Suite": [re.sub(r".*[/\\]", "", match.place.label.suite) for match in matches],
         "Size": [match.place.label.resolution or "" for match in matches],
-        "Seed": [str(match.place.label.seed) for match in matches],
+        "Seed": ["" if m.place.label.seed is None else str(m.place.label.seed) for m in matches],
         "Repeat": [str(match.attempt.repeat) for match in matches],
     }
     names = {k: v for k, v in columns.items() if k in ("Solver", "Mode") or len(set(v)) > 1}

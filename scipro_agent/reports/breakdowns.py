@@ -1,8 +1,9 @@
 """Scores and gains within groups of questions: where the interpreter helps."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
 from statistics import fmean
 
 import numpy as np
@@ -18,6 +19,8 @@ DIMENSIONS = ("tier", "task", "type", "noise", "resolution")
 NO_TYPE = "no type"
 _TASKS = ("regression", "structure", "categorization")
 _TIERS = {1: "I", 2: "II", 3: "III"}
+
+_Physics = tuple[str, int | None, float | None]
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ class NoiseDependence:
     """Those that scored 0 at the lowest noise, and so have no ratio of their own."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Group:
     name: str
     section: Section
@@ -113,7 +116,7 @@ def _type_names(types: list[str]) -> str:
 
 
 def by_resolution(sections: Sequence[Section]) -> list[Breakdown]:
-    """For each suite, its resolutions side by side, on the questions that all of them have."""
+    """For each suite, its resolutions side by side, on the same questions."""
     suites: dict[tuple[str, int | None], list[_Group]] = defaultdict(list)
     for section in sections:
         if not section.scope.superseded:
@@ -123,27 +126,35 @@ def by_resolution(sections: Sequence[Section]) -> list[Breakdown]:
             ]
     found = []
     for (suite, intensity), groups in suites.items():
-        if groups:
-            groups.sort(key=lambda group: resolution_order(group.name))
-            several = sum(name == suite for name, _ in suites) > 1
-            of = f"{suite}, intensity {intensity}" if several else suite
-            found.append(_breakdown("resolution", of, _on_shared_questions(groups)))
+        groups.sort(key=lambda group: resolution_order(group.name))
+        several = sum(name == suite for name, _ in suites) > 1
+        of = f"{suite}, intensity {intensity}" if several else suite
+        ladders = list(_resolution_ladders(groups))
+        for types, ladder in ladders:
+            which = f", {_type_names(types)}" if len(ladders) > 1 else ""
+            found.append(_breakdown("resolution", of + which, ladder))
     return found
 
 
-def _on_shared_questions(groups: list[_Group]) -> list[_Group]:
-    def physics(group: _Group) -> list[tuple[object, ...]]:
-        return [(q.seed, q.type or q.id, q.noise) for q in group.section.labels]
+def _resolution_ladders(groups: list[_Group]) -> Iterator[tuple[list[str], list[_Group]]]:
+    """Each set of resolutions that some questions have, on those questions, with their types."""
 
-    counts = Counter(
-        question
-        for group in groups
-        for question in {q for q, kept in zip(physics(group), group.mask, strict=True) if kept}
-    )
-    return [
-        _Group(g.name, g.section, g.mask & [counts[q] == len(groups) for q in physics(g)])
-        for g in groups
-    ]
+    def physics(group: _Group) -> list[_Physics]:
+        return [(q.type or q.id, q.seed, q.noise) for q in group.section.labels]
+
+    sizes: dict[_Physics, dict[_Group, None]] = defaultdict(dict)
+    for group in groups:
+        for question in compress(physics(group), group.mask):
+            sizes[question][group] = None
+    ladders: dict[tuple[_Group, ...], set[_Physics]] = defaultdict(set)
+    for question, its_groups in sizes.items():
+        if len(its_groups) > 1 or len(groups) == 1:
+            ladders[tuple(its_groups)].add(question)
+    for ladder, shared in ladders.items():
+        yield (
+            sorted({name for name, _, _ in shared}),
+            [replace(g, mask=g.mask & [q in shared for q in physics(g)]) for g in ladder],
+        )
 
 
 def _breakdown(by: str, of: str, groups: list[_Group]) -> Breakdown:

@@ -8,16 +8,13 @@ from itertools import compress
 from scipro_agent.reports import wording
 from scipro_agent.reports.document import Bar, Block, Heading, Note, Paragraph, Row, Table, Track
 from scipro_agent.reports.entrants import CLASSIC, GUESS, Entrant
+from scipro_agent.reports.methods import intervals_text
 from scipro_agent.reports.report import Summary
-from scipro_agent.reports.standings import RANKED_SHARE, Gain, Standing
+from scipro_agent.reports.standings import RANKED_SHARE, Gain, Standing, headline_estimates
 from scipro_agent.scoring.statistics import MIN_CLUSTERS, Estimate
 
 _MOST_VERDICTS = 3
 _ALWAYS_SHOWN = ("Text", "Sandbox", "Gain")
-_GENERALISES = {
-    "within_strata": "how a figure would vary over fresh seeds of these same types",
-    "clusters": "how a figure would vary over other question types like these",
-}
 
 
 def gain_blocks(summary: Summary) -> Iterator[Block]:
@@ -32,7 +29,8 @@ def gain_blocks(summary: Summary) -> Iterator[Block]:
     header = Row(["Model"], ["Text", "Sandbox", "Gain", "95%", "n", *map(short_name, shown)])
     yield Heading("Does the interpreter help?")
     yield _without_blank_columns(Table(header, [_gain_row(g, shown, top) for g in gains], top))
-    marks = "".join(f", {short_name(name)[:1]} {short_name(name)}" for name in references)
+    marked = [name for name in references if any(g.references[name] is not None for g in gains)]
+    marks = "".join(f", {short_name(name)[:1]} {short_name(name)}" for name in marked)
     yield Note(f"T text, S sandbox{marks}.", about_graphic=True)
     known = [f"{short_name(n)} {s:.3f}" for n, s in references.items() if s is not None]
     if uneven or not known:
@@ -87,6 +85,8 @@ def verdict(gain: Gain) -> str:
         if (side := _direction(over)) is not None:
             classic = wording.score(gain.references[CLASSIC])
             sentence += f" That is {stands[side]} classic's {classic} ({_difference(over)})."
+    if (guess := gain.references.get(GUESS)) is not None and (gain.sandbox or 0) <= guess:
+        sentence += f" The blind guess scores {wording.score(guess)} on the same questions."
     return sentence
 
 
@@ -136,16 +136,11 @@ def _standing_row(standing: Standing, total: int, top: float, starts_group: bool
 
 
 def _interval_notes(summary: Summary) -> Iterator[Note]:
-    estimates = [*(s.score for s in summary.leaderboard), *(gain.gain for gain in summary.gains)]
-    kinds = {estimate.varies for estimate in estimates if estimate}
-    if len(kinds - {None}) > 1:
-        yield Note(
-            f"95% intervals show {_GENERALISES['within_strata']}; for a row that has a type at "
-            f"one seed only, {_GENERALISES['clusters']}."
-        )
-    else:
-        yield from (Note(f"95% intervals show {_GENERALISES[kind]}.") for kind in kinds if kind)
-    if None in kinds:
+    if summary.methods.intervals_vary:
+        yield Note(intervals_text(summary.methods))
+    if any(
+        not estimate.varies for estimate in headline_estimates(summary.leaderboard, summary.gains)
+    ):
         yield Note(
             f"A 95% interval needs scores that vary, and enough types or seeds ({MIN_CLUSTERS})."
         )

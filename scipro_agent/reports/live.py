@@ -1,13 +1,16 @@
-"""A run's progress on stderr: a live table on a terminal, plain lines anywhere else."""
+"""Progress on stderr: a live table or bar on a terminal, plain lines anywhere else."""
 
 import sys
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
+from typing import TypeVar
 
 from rich.console import Console, Group
 from rich.live import Live
+from rich.progress import track
 from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
@@ -16,6 +19,8 @@ from scipro_agent.runs.tally import Line, Tally
 from scipro_agent.terminal import printable
 
 SECONDS_BETWEEN_LINES = 10.0
+
+Item = TypeVar("Item")
 
 
 class Display:
@@ -59,6 +64,20 @@ class Display:
             yield
         finally:
             ended.set()
+
+
+def counted(items: Iterable[Item], what: str, total: int) -> Iterator[Item]:
+    """The items of a long loop, which says how far it is."""
+    console = Console(stderr=True, force_jupyter=False)
+    if console.is_interactive:
+        yield from track(items, what, total, console=console, transient=True)
+        return
+    spoke = time.monotonic()
+    for done, item in enumerate(items):
+        if time.monotonic() - spoke >= SECONDS_BETWEEN_LINES:
+            Display().say(f"{what}: {done:,} of {total:,}")
+            spoke = time.monotonic()
+        yield item
 
 
 def _screen(tally: Tally) -> Group:

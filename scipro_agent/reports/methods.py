@@ -13,15 +13,21 @@ from scipro_agent.reports.entrants import CLASSIC, MODEL_SETTINGS, Entrant, flat
 from scipro_agent.reports.sections import Scope, Section
 from scipro_agent.reports.standings import STATUSES
 from scipro_agent.scoring.lorentzian import Scoring
+from scipro_agent.scoring.statistics import Estimate
 from scipro_agent.solvers.outcome import Status
 from scipro_agent.suites.selection import BUILT_IN_SUITES
 
 QUOTED_PACKAGES = ("numpy", "scipy", "pandas", "matplotlib")
 _OWN = (*MODEL_SETTINGS, "source")
+_DOCKER_LIMITS = ("limits.cpus", "limits.processes")
 _IMAGE_ID = len("sha256:") + 12
 _WIDTHS = {
     "standard": "standard widths",
     "authors": "widths of the authors' released scorer",
+}
+_GENERALISES = {
+    "within_strata": "how a figure would vary over fresh seeds of these same types",
+    "clusters": "how a figure would vary over other question types like these",
 }
 
 
@@ -41,11 +47,15 @@ class Methods:
     statuses: dict[Status, int]
     unattempted: int
     """Pairs of a solver and a question that have no attempt."""
+    unisolated: int
+    """Attempts in which a model's code ran under `--sandbox local`."""
+    intervals_vary: list[str]
+    """Each `Estimate.varies` among the headline figures."""
     solvers: list[Entrant]
     commands: list[Flags]
 
 
-def methods_of(section: Section, scoring: Scoring) -> Methods:
+def methods_of(section: Section, scoring: Scoring, estimates: list[Estimate]) -> Methods:
     attempts = [attempt for result in section.results for attempt in result.attempts]
     runs = {attempt.run for attempt in attempts}
     sandboxed = {attempt.run for attempt in attempts if attempt.solver.mode == "sandbox"}
@@ -64,6 +74,13 @@ def methods_of(section: Section, scoring: Scoring) -> Methods:
         dates=_distinct(days[:1] + days[-1:]),
         statuses={status: counts[status] for status in STATUSES},
         unattempted=sum(int(np.isnan(result.zeroed).sum()) for result in section.results),
+        unisolated=sum(
+            attempt.cells > 0 and attempt.run.details.get("sandbox") == "local"
+            for result in section.results
+            if result.entrant.is_model
+            for attempt in result.attempts
+        ),
+        intervals_vary=_distinct(estimate.varies for estimate in estimates),
         solvers=[result.entrant for result in section.results],
         commands=repeat_commands(section),
     )
@@ -101,16 +118,36 @@ def methods_text(scope: Scope, methods: Methods) -> str:
         f"Answers were scored with a Lorentzian at the {_WIDTHS[methods.scoring]}, and averaged "
         "over repeats, then over questions.",
         f"The attempts ended as {statuses}; no_answer scores 0, and the last two are left out.",
-        "Differences are paired by question, and 95% intervals are clustered by seed and type.",
+        "Differences are paired by question.",
     ]
+    if methods.intervals_vary:
+        sentences.append(f"A type's noise levels are one cluster. {intervals_text(methods)}")
+    if methods.unisolated:
+        sentences.append(f"Note that {unisolated_text(methods)}")
     if any(entrant.name == CLASSIC for entrant in methods.solvers):
         sentences.append(f"{CLASSIC} is a reimplementation of the paper's fitting method.")
     return " ".join(sentences)
 
 
+def intervals_text(methods: Methods) -> str:
+    if len(methods.intervals_vary) == 1:
+        return f"95% intervals show {_GENERALISES[methods.intervals_vary[0]]}."
+    return (
+        f"95% intervals show {_GENERALISES['within_strata']}; for a row that has a type at "
+        f"one seed only, {_GENERALISES['clusters']}."
+    )
+
+
+def unisolated_text(methods: Methods) -> str:
+    return (
+        f"in {wording.count(methods.unisolated, 'attempt')}, a model's code ran without isolation "
+        "(--sandbox local), where it could read the answers."
+    )
+
+
 def _settings_sentences(methods: Methods) -> list[str]:
     """What every sandbox had, and then each other set of settings with the solvers that had it."""
-    quoted = {entrant: _quoted_settings(entrant) for entrant in methods.solvers}
+    quoted = {entrant: _quoted_settings(entrant, methods.backends) for entrant in methods.solvers}
     sandboxed = [settings for entrant, settings in quoted.items() if entrant.mode == "sandbox"]
     shared = [
         setting
@@ -128,10 +165,12 @@ def _settings_sentences(methods: Methods) -> list[str]:
     return sentences
 
 
-def _quoted_settings(entrant: Entrant) -> list[str]:
+def _quoted_settings(entrant: Entrant, backends: list[str]) -> list[str]:
+    unenforced = _DOCKER_LIMITS if set(backends) - {"docker"} else ()
     return [
         setting_text(key, value)
         for key, value in flattened(entrant.settings).items()
+        if key not in unenforced
         if not key.startswith("packages.") or key.partition(".")[2] in QUOTED_PACKAGES
     ]
 

@@ -8,7 +8,7 @@ from scipro_agent.reports import breakdowns, wording
 from scipro_agent.reports.breakdowns import Breakdown, NoiseDependence
 from scipro_agent.reports.methods import Methods, methods_of
 from scipro_agent.reports.sections import Section, sections_of
-from scipro_agent.reports.standings import Gain, Standing, gains, leaderboard
+from scipro_agent.reports.standings import Gain, Standing, gains, headline_estimates, leaderboard
 from scipro_agent.runs.store.records import Records, Spend
 from scipro_agent.scoring.lorentzian import Scoring
 from scipro_agent.solvers.outcome import SCORED, Status
@@ -61,17 +61,18 @@ def _summary(section: Section, scoring: Scoring, by: Sequence[str]) -> Summary:
         for attempt in result.attempts
         if attempt.status != "answered"
     )
+    standings, found_gains = leaderboard(section), gains(section)
     return Summary(
         section,
-        gains(section),
-        leaderboard(section),
+        found_gains,
+        standings,
         {name: breakdowns.breakdowns(section, name) for name in by if name != "resolution"},
         breakdowns.noise_dependence(section) if "task" in by else [],
         sorted(
             (Failure(*cause, count) for cause, count in failures.most_common()),
             key=lambda failure: failure.status in SCORED,
         ),
-        methods_of(section, scoring),
+        methods_of(section, scoring, headline_estimates(standings, found_gains)),
     )
 
 

@@ -18,9 +18,9 @@ Row = dict[str, Any]
 
 COLUMNS = (
     *("model", "mode", "settings", "suite", "seed", "resolution", "question", "type", "noise"),
-    *("repeat", "status", "reason", "score", "answer", "truth", "gamma", "scoring", "tier", "tags"),
-    *("intensity", "superseded", "requests", *Spend().known(), "turns", "cells", "seconds"),
-    *("finished", "problem"),
+    *("repeat", "status", "reason", "score", "answer", "truth", "form", "gamma", "scoring", "tier"),
+    *("tags", "intensity", "superseded", "requests", *Spend().known(), "turns", "cells"),
+    *("seconds", "finished", "problem"),
 )
 _JSON_COLUMNS = ("answer", "truth")
 
@@ -78,6 +78,7 @@ def _row(attempt: Attempt, place: Place, spend: Spend, scoring: Scoring) -> Row:
         "score": attempt.score(truth, scoring),
         "answer": json.loads(attempt.answer_json or "null"),
         "truth": nan_to_null(truth.answer),
+        "form": truth.form,
         "gamma": gamma_of(truth, scoring),
         "scoring": scoring,
         "tier": label.tier,

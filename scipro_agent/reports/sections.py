@@ -117,7 +117,8 @@ def sections_of(records: Records, scoring: Scoring) -> list[Section]:
         results.sort(key=lambda result: (result.entrant.title, result.entrant.mode))
         if places:
             sections.append(Section(scope, places, len(stored) - len(places), results))
-    return sections
+    # What the report is for comes first: a model in both modes.
+    return sorted(sections, key=lambda section: (section.scope.superseded, not section.pairs))
 
 
 def _baselines_once(attempts: list[Attempt], entrants: dict[str, Entrant]) -> Iterable[Attempt]:

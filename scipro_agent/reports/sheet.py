@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 
 from scipro_agent.errors import UsageError
 from scipro_agent.reports.spectrum import draw_spectrum
+from scipro_agent.reports.wording import shortened
 from scipro_agent.scoring.lorentzian import Answer
 from scipro_agent.suites.kind import Kind
 from scipro_agent.suites.question import Label, Question
-from scipro_agent.suites.table import Table
 from scipro_agent.terminal import printable
 
 PANELS_PER_SHEET = 135
@@ -58,14 +58,13 @@ def _check_destination(out: Path) -> None:
 
 
 def _panel(question: Question) -> Pixels:
-    *_, test = question.problem.datasets.values()
     kind, truth = question.kind, question.truth.answer
     assert kind, "only a store's questions lack their kind"
     with style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         figure = Figure(figsize=(2.8, 2.4), dpi=100)
         axes = figure.add_axes((0.2, 0.15, 0.76, 0.7))
-        draw_spectrum(axes, Table.from_csv(test), kind.drawn_as, truth)
+        draw_spectrum(axes, question.problem, truth)
         axes.set_title(
             f"{_name(question.label)}\n{_caption(kind, truth)}", parse_math=False, pad=3, y=1
         )
@@ -88,8 +87,7 @@ def _caption(kind: Kind, truth: Answer) -> str:
 
 
 def _one_line(text: str) -> str:
-    text = " ".join(printable(text).split())
-    return text if len(text) <= _TITLE_LENGTH else text[: _TITLE_LENGTH - 1] + "…"
+    return shortened(" ".join(printable(text).split()), _TITLE_LENGTH)
 
 
 def _tiled(panels: list[Pixels]) -> Pixels:

@@ -110,6 +110,11 @@ def _gain(text: Result, sandbox: Result, section: Section) -> Gain:
     )
 
 
+def headline_estimates(standings: list[Standing], gains: list[Gain]) -> list[Estimate]:
+    estimates = [*(standing.score for standing in standings), *(gain.gain for gain in gains)]
+    return [estimate for estimate in estimates if estimate]
+
+
 def only(mask: Mask, scores: Floats) -> Floats:
     return np.where(mask, scores, np.nan)
 

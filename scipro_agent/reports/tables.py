@@ -15,7 +15,7 @@ from scipro_agent.reports.headline import (
     starred,
     style_of,
 )
-from scipro_agent.reports.methods import methods_text, scope_text
+from scipro_agent.reports.methods import methods_text, scope_text, unisolated_text
 from scipro_agent.reports.published import CAVEAT, PUBLISHED
 from scipro_agent.reports.report import Report, Summary, why_empty
 from scipro_agent.reports.standings import STATUSES, Standing
@@ -23,6 +23,7 @@ from scipro_agent.reports.standings import STATUSES, Standing
 _MOST_REASONS = 4
 _FAILED = STATUSES[1:]
 _SOLVER = ["Solver", "Mode"]
+_NO_LADDER = "Nothing to compare: none of these questions was run at two stated resolutions."
 
 
 def report_blocks(report: Report) -> Iterator[Block]:
@@ -73,6 +74,8 @@ def headline_blocks(summary: Summary) -> Iterator[Block]:
     )
     if section.scope.superseded:
         yield Paragraph("These questions have since been changed. They count nowhere else.")
+    if summary.methods.unisolated:
+        yield Paragraph(f"Not for publication: {unisolated_text(summary.methods)}")
     if attempts == unscored:
         yield Paragraph("No attempt has a score yet.")
     else:
@@ -162,14 +165,16 @@ def _fewer_questions(summary: Summary) -> Iterator[Block]:
 def breakdown_blocks(by: str, found: list[Breakdown]) -> Iterator[Block]:
     if not found:
         yield Heading(f"By {by}")
-        yield Note(f"None of these questions states its {by}.")
+        yield Note(
+            _NO_LADDER if by == "resolution" else f"None of these questions states its {by}."
+        )
     for breakdown in found:
         rows = [line_row(line, breakdown.questions) for line in breakdown.lines]
         sizes = Row(["questions", ""], [f"{n:,}" for n in breakdown.questions], starts_group=True)
         yield Heading(f"By {by}: {breakdown.of}" if breakdown.of else f"By {by}")
         yield Table(Row(_SOLVER, breakdown.groups), [*rows, sizes])
         if by == "resolution" and len(breakdown.groups) > 1:
-            yield Note("On the seeds, types and noise levels that every resolution has.")
+            yield Note("On the seeds, types and noise levels that each of these resolutions has.")
         if any(figure.startswith("*") for row in rows for figure in row.figures):
             yield Note("* Not on all of the column's questions.")
 

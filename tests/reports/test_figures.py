@@ -1,8 +1,12 @@
 """The numbers in a report, read from its JSON."""
 
+import json
+from dataclasses import replace
+
 import pytest
 from pytest import approx
 
+from scipro_agent.scoring.lorentzian import Truth
 from scipro_agent.suites.catalog import recipes
 from tests.support.reports import add_baselines, as_json, as_rows, standings, words
 from tests.support.stores import StoreBuilder, question, suite
@@ -70,12 +74,21 @@ def test_a_question_with_more_repeats_weighs_no_more(tmp_path):
     assert standings(as_json(tmp_path)["sections"][0])[TEXT]["score"]["mean"] == 0.5
 
 
+def test_a_row_of_the_csv_holds_all_that_its_score_follows_from(tmp_path):
+    asked = replace(question("D2"), truth=Truth([1.0, 2.0], "set", 0.1, 0.2))
+    with StoreBuilder(tmp_path) as store:
+        store.attempt(store.solver(), asked, 0.3)
+    (row,) = as_rows(tmp_path)
+    truth = Truth(json.loads(row["truth"]), row["form"], float(row["gamma"]), 1)
+    assert truth.score(json.loads(row["answer"])[::-1]) == approx(float(row["score"]))
+
+
 def test_a_cluster_is_a_type_at_one_seed(tmp_path):
     with StoreBuilder(tmp_path) as store:
-        questions = suite(["A1", "B1"], seeds=range(6))
+        questions = suite(["A1", "B1"], seeds=range(8))
         store.attempts(store.solver(), questions, lambda label: 0.1 + 0.1 * label.seed)
     score = standings(as_json(tmp_path)["sections"][0])[TEXT]["score"]
-    assert (score["questions"], score["clusters"], score["varies"]) == (60, 12, "within_strata")
+    assert (score["questions"], score["clusters"], score["varies"]) == (80, 16, "within_strata")
     assert "over fresh seeds of these same types" in words("report", tmp_path)
 
 

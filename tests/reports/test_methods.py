@@ -4,11 +4,12 @@ import signal
 
 import pytest
 
+from scipro_agent.sandboxes.protocol import Cell
 from scipro_agent.version import VERSION
 from tests.support.folders import write_folder
 from tests.support.loopback import Loopback
 from tests.support.reports import as_json, as_rows, printed
-from tests.support.stores import StoreBuilder, question, suite
+from tests.support.stores import StoreBuilder, question, suite, transcript
 
 SAME = ("model", "mode", "settings", "problem", "repeat", "score")
 
@@ -44,10 +45,22 @@ def test_the_paragraph_says_what_was_run(study):
         "Sandbox: docker, image sha256:0123456789ab,",
         "max_turns=30",
         "numpy=2.4.6",
+        "cpus=1",
         "standard widths",
+        "95% intervals show how a figure would vary over other question types",
         "540 answered, 0 no_answer, 0 too_long, 0 error",
     ):
         assert fact in found["text"]
+
+
+def test_a_run_without_isolation_says_so_and_claims_no_limit_that_it_lacked(tmp_path, study):
+    log = transcript(Cell("6 * 7", "42", "ok", 1.0))
+    with StoreBuilder(tmp_path, sandbox="local") as store:
+        store.attempt(store.solver(mode="sandbox"), question(), 1, log=log)
+    text = methods(tmp_path)["text"]
+    assert "without isolation" in text and "cpus" not in text and "95%" not in text
+    assert "Not for publication" in printed("report", tmp_path)
+    assert "isolation" not in printed("report", study)
 
 
 @pytest.mark.docker

@@ -12,13 +12,19 @@ from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 import scipro_agent
+from scipro_agent.reports import live
 from scipro_agent.reports.breakdowns import DIMENSIONS
+from scipro_agent.reports.formats import render
 from scipro_agent.reports.page.build import to_html
 from scipro_agent.reports.report import build_report
 from scipro_agent.runs.store.records import read_records
 from scipro_agent.runs.store.writer import Store
 from scipro_agent.sandboxes.protocol import Cell
+from scipro_agent.suites.kind import Kind
+from scipro_agent.suites.question import Label
 from scipro_agent.suites.selection import Selection
+from scipro_agent.suites.statement import pose
+from scipro_agent.suites.table import Table
 from tests.support.reports import add_baselines, printed
 from tests.support.stores import StoreBuilder, question, transcript
 
@@ -98,7 +104,7 @@ def test_the_page_has_its_tables_and_charts_and_fits_a_phone(open_page, spectra)
 
 def test_a_cell_of_the_grid_leads_to_the_spectrum_and_the_transcript(open_page, spectra):
     tab = open_page(spectra)
-    for kind in ("B1", "B1_vF", "B4", "B6", "C1", "D2", "A1"):
+    for kind in ("B1", "B1_vF", "B4", "B6", "C1", "D2", "E1", "A1"):
         choose(tab, kind)
         truth, answer = (tab.get_attribute(f"#attempt path.{n}", "d") for n in ("truth", "answer"))
         assert "L" in truth and "L" in answer and truth != answer
@@ -138,6 +144,37 @@ def test_a_curve_is_drawn_with_its_answer(open_page, tmp_path):
         tab.locator(f"#attempt path.{name}").bounding_box() for name in ("curve", "truth", "answer")
     )
     assert curve["x"] < truth["x"] < answer["x"] < curve["x"] + curve["width"]
+
+
+def test_a_users_own_answers_are_drawn_over_the_data_or_else_beside_it(open_page, tmp_path):
+    table = Table("T (K)", "R (Ω)", np.arange(5.0), None, np.arange(5.0))
+    cases = [
+        ("K", "number", 2.0, 1),
+        ("Ω", "number", 2.0, 2),
+        ("Ω", "per_row", [1.0, 2, 3, 4, 5], 2),
+    ]
+    with StoreBuilder(tmp_path) as store:
+        for number, (unit, form, truth, _) in enumerate(cases):
+            kind, label = Kind("", "level", unit, form, 0.5, 0.5), Label("/mine", f"q{number}", "")
+            store.attempt(store.solver(), pose(kind, label, [], (table, truth)), 0.5)
+    tab = open_page(tmp_path)
+    for number, (_, form, _, figures) in enumerate(cases):
+        tab.locator("#list button").nth(number).click()
+        expect(tab.locator("#attempt h2")).to_contain_text(f"q{number}")
+        assert tab.locator("#attempt figure").count() == figures
+        assert "outside" not in tab.locator("#attempt figcaption").last.inner_text()
+        truth, answer = (
+            tab.locator(f"#attempt path.{n}").bounding_box() for n in ("truth", "answer")
+        )
+        assert truth["x"] < answer["x"] if form == "number" else truth["y"] > answer["y"]
+
+
+def test_making_a_page_shows_progress_on_stderr(study, monkeypatch, capsys):
+    monkeypatch.setattr(live, "SECONDS_BETWEEN_LINES", 0)
+    render(read_records([study], Selection(patterns=("A1",))), "html", "standard")
+    printed = capsys.readouterr()
+    assert "Spectra: 4 of 5" in printed.err and "Transcripts: 19 of 20" in printed.err
+    assert not printed.out
 
 
 def test_hostile_text_stays_text(open_page, hostile):

@@ -106,3 +106,17 @@ def test_resolutions_are_compared_in_order_on_the_questions_they_share(tmp_path)
         store.attempt(store.solver(), question("B1"), 1)
     screen = words("report", tmp_path, "--by", "resolution")
     assert "40 small large openai/m text 0.300 0.200 0.100 questions 1 1 1" in screen
+
+
+def test_types_with_resolutions_of_their_own_are_compared_apart(tmp_path):
+    """As in the authors' tree, where a resolution is a number of columns."""
+    with StoreBuilder(tmp_path) as store:
+        for name, columns in (("A1", 40), ("A1", 80), ("B1", 100), ("B1", 200), ("E1", 50)):
+            label = {"suite": "/tree", "id": f"{name}_r{columns}", "resolution": str(columns)}
+            store.attempt(store.solver(), question(name, **label), columns / 1000)
+    screen = words("report", tmp_path, "--by", "resolution")
+    assert "/tree, A1 Solver Mode 40 80 openai/m text 0.040 0.080" in screen
+    assert "/tree, B1 Solver Mode 100 200 openai/m text 0.100 0.200" in screen
+    assert "Nothing to compare" in words(
+        "report", tmp_path, "--by", "resolution", "--questions", "A1_r40,E1"
+    )

@@ -5,7 +5,7 @@ import pytest
 from scipro_agent.reports.terminal import print_report
 from scipro_agent.suites.selection import Selection
 from tests.support import reports
-from tests.support.reports import as_json, printed, words
+from tests.support.reports import add_baselines, as_json, printed, words
 from tests.support.stores import StoreBuilder, question, suite
 
 EVERY_BREAKDOWN = ("--by", "tier,task,type,noise,resolution")
@@ -16,6 +16,7 @@ LONG_NAME = "openrouter/meta-llama/llama-4-maverick-17b-128e-instruct"
 def crowd(tmp_path_factory):
     models = [LONG_NAME, *(f"anthropic/claude-opus-4-5-202511{n:02}" for n in range(14))]
     types = ["A1", "B1", "B1_vF", "B2", "B3", "B4", "C1", "D1_L0.75", "D2", "E1"]
+    types += ["B5", "B6", "C2", "D3", "E2"]  # Enough for an interval.
     return reports.study(tmp_path_factory.mktemp("crowd"), models, types=types)
 
 
@@ -45,6 +46,16 @@ def test_the_verdict_claims_no_more_than_the_interval(tmp_path, sandbox, types, 
         for index, each in enumerate(questions):
             store.attempt(store.solver(mode="sandbox"), each, sandbox[index % 2])
     assert verdict in words("report", tmp_path)
+
+
+def test_a_gain_comes_first_and_is_not_allowed_to_hide_a_better_guess(tmp_path):
+    with StoreBuilder(tmp_path) as store:
+        store.attempt(store.solver(), question(resolution="40"), 0.5)
+        store.attempt(store.solver(), question(), 0.01)
+        store.attempt(store.solver(mode="sandbox"), question(), 0.02)
+        add_baselines(store, [question()], guess=0.05)
+    first, _ = words("report", tmp_path).split("SciPro Arena: paper suite, resolution 40")
+    assert "The blind guess scores 0.050" in first
 
 
 def test_the_published_scores_stand_apart(study):

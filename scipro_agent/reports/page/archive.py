@@ -7,20 +7,25 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from scipro_agent.reports.breakdowns import NO_TYPE
 from scipro_agent.reports.entrants import Entrant
+from scipro_agent.reports.live import counted
 from scipro_agent.reports.matches import Match
-from scipro_agent.reports.page.pictures import finite, fitted_plots, spectrum_of
+from scipro_agent.reports.overlay import Overlay
+from scipro_agent.reports.page.pictures import marks_of, spectrum_of
+from scipro_agent.reports.page.plots import fitted_plots
 from scipro_agent.reports.report import Report
+from scipro_agent.reports.rows import gamma_of
 from scipro_agent.reports.steps import Step, clipped, output_title, steps_of
 from scipro_agent.runs.store.reader import StoreReader
 from scipro_agent.runs.store.records import Spend
 from scipro_agent.scoring.lorentzian import Scoring
+from scipro_agent.suites.table import Table
 from scipro_agent.terminal import printable
 
-ROOM = 23_000_000
+ROOM = 21_000_000
 """Characters for all of it. Past that, spectra, then texts, then plots lose detail."""
 _SPECTRA_SHARE, _TEXT_SHARE = 0.4, 0.65
 _FEWEST_PIXELS, _MOST_PIXELS = 2500, 250_000
@@ -53,24 +58,35 @@ class Archive:
     plots: list[str | None]
 
 
+class _Drawn(NamedTuple):
+    """What the attempts at one problem share."""
+
+    number: int
+    overlay: Overlay
+    unit: str
+
+
 def archive_of(report: Report, room: int = ROOM) -> Archive:
     listed = list(_listed(report))
     matches = [match for match, _ in listed]
     with ExitStack() as stack:
         paths = {match.attempt.run.store for match in matches}
         stores = {path: stack.enter_context(StoreReader(path)) for path in paths}
-        spectra, drawn, units = _spectra(matches, stores, int(room * _SPECTRA_SHARE))
+        spectra, drawn = _spectra(matches, stores, int(room * _SPECTRA_SHARE))
         room -= spectra.size + sum(len(json.dumps(line)) + 40 for _, line in listed)
         for clip in _CLIPS:
-            packer = _Packer(stores, units, report.scoring, clip)
-            details = [packer.pack(match) for match in matches]
+            packer = _Packer(stores, drawn, report.scoring, clip)
+            details = [
+                packer.pack(match) for match in counted(matches, "Transcripts", len(matches))
+            ]
             if packer.parcels.size <= room * (_TEXT_SHARE if packer.plots else 1):
                 break
     index = [
-        line | {"spectrum": drawn[match.attempt.problem], "detail": detail}
+        line | {"spectrum": drawn[match.attempt.problem].number, "detail": detail}
         for (match, line), detail in zip(listed, details, strict=True)
     ]
-    plots = fitted_plots(list(packer.plots), room - packer.parcels.size)
+    fitted = fitted_plots(list(packer.plots), room - packer.parcels.size)
+    plots = list(counted(fitted, "Plots", len(packer.plots)))
     return Archive(index, list(spectra.numbers), list(packer.parcels.numbers), plots)
 
 
@@ -102,38 +118,43 @@ def solver_name(entrant: Entrant) -> str:
 
 def _spectra(
     matches: list[Match], stores: dict[Path, StoreReader], room: int
-) -> tuple[_Parcels, dict[str, int], dict[str, str]]:
-    """The spectra, and by problem the number of its spectrum and the unit of its answer."""
+) -> tuple[_Parcels, dict[str, _Drawn]]:
     one_each = {match.attempt.problem: match for match in matches}
     # A pixel takes about one character, and the axes as many as a thousand pixels.
     pixels = min(max(room // max(len(one_each), 1) - 1000, _FEWEST_PIXELS), _MOST_PIXELS)
-    parcels, numbers, units = _Parcels(), {}, {}
-    for key, match in one_each.items():
+    parcels, drawn = _Parcels(), {}
+    for key, match in counted(one_each.items(), "Spectra", len(one_each)):
         problem = stores[match.attempt.run.store].problem(key)
-        numbers[key] = parcels.add(spectrum_of(problem, match.place.truth, pixels))
-        units[key] = problem.unit
-    return parcels, numbers, units
+        table = Table.from_csv(problem.datasets[problem.test])
+        overlay = Overlay.of(problem, table, match.place.truth.answer)
+        drawn[key] = _Drawn(parcels.add(spectrum_of(table, pixels)), overlay, problem.unit)
+    return parcels, drawn
 
 
 @dataclass
 class _Packer:
     stores: dict[Path, StoreReader]
-    units: dict[str, str]
+    drawn: dict[str, _Drawn]
     scoring: Scoring
     clip: tuple[int, int]
     parcels: _Parcels = field(default_factory=_Parcels)
     plots: dict[bytes, int] = field(default_factory=dict)
 
     def pack(self, match: Match) -> int:
-        attempt = match.attempt
+        attempt, truth = match.attempt, match.place.truth
+        _, overlay, unit = self.drawn[attempt.problem]
         transcript = self.stores[attempt.run.store].transcript(attempt.key)
-        facts = match.facts(self.units[attempt.problem], self.scoring)
+        facts = match.facts(unit, self.scoring)
         detail = {
             "title": printable(match.title),
             "whereabouts": printable(match.whereabouts),
             "facts": {name: printable(fact) for name, fact in facts.items()},
-            "truth": finite(match.place.truth.answer),
-            "answer": None if (answer := attempt.answer) is None else finite(answer),
+            "drawnAs": overlay.drawn_as,
+            "truth": marks_of(overlay, truth.answer),
+            "answer": marks_of(overlay, attempt.answer),
+            "form": truth.form,
+            "gamma": gamma_of(truth, self.scoring),
+            "unit": printable(unit),
             "steps": [part for step in steps_of(transcript) for part in self._parts(step)],
         }
         return self.parcels.add(detail)

@@ -37,7 +37,7 @@ async function openAttempt(attempt) {
   document.getElementById("attempt").replaceChildren(
     html("h2", {}, detail.title),
     html("p", { class: "note" }, detail.whereabouts),
-    html("div", { class: "outcome" }, spectrumFigure(spectrum, detail), html("dl", {}, facts)),
+    html("div", { class: "outcome" }, html("div", { class: "figures" }, spectrumFigures(spectrum, detail)), html("dl", {}, facts)),
     ...steps,
   );
 }

@@ -1,68 +1,75 @@
-// The test dataset, with the truth and the answer drawn over it.
+// The test dataset with the truth and the answer: over it, or beside it where they have no place.
 
 /** The axis that holds these values and, for the centres of pixels, half a pixel more each way. */
 function axisOf(values, label, arePixels) {
   const known = values.filter(Number.isFinite);
-  const [low, high] = [Math.min(...known), Math.max(...known)];
+  const [low, high] = [Math.min, Math.max].map((pick) => known.reduce((a, b) => pick(a, b), known[0] ?? 0));
   const margin = high > low ? (high - low) / (arePixels ? 2 * (values.length - 1) : 40) : 0.5;
   return { low: low - margin, high: high + margin, label };
 }
 
-/** A line of this slope over the upper half, laid through the band's top rows. */
-function tangent({ y, ridge }, slope) {
-  const intercepts = y.map((energy, row) => ridge[row] - energy / slope).slice(-Math.ceil(y.length / 6));
-  const intercept = intercepts.sort((a, b) => a - b)[intercepts.length >> 1];
-  return [y[y.length >> 1], y.at(-1)].map((energy) => [intercept + energy / slope, energy]);
-}
+const pointsOf = ([xs, ys]) => xs.map((x, index) => [x, ys[index]]);
 
-/** The lines that show these numbers: none, where they have no place in the picture. */
-function linesOf(spectrum, given, across, up) {
-  const { x, y, ridge, image } = spectrum;
-  const numbers = given.map((number) => number ?? NaN);
-  const level = (at) => [[across.low, at], [across.high, at]];
-  const upright = (at) => [[at, up.low], [at, up.high]];
-  const atEnergy = image ? level : upright; // A curve has its energies across.
-  switch (spectrum.drawnAs) {
-    case "row_positions":
-      return numbers.map(atEnergy);
-    case "column_positions":
-      return image ? numbers.map(upright) : [];
-    case "gap":
-      return numbers.flatMap((gap) => [atEnergy(gap), atEnergy(-gap)]);
-    case "per_row":
-      return [y.map((energy, row) => [numbers[row], energy])];
-    case "per_column":
-      return [x.map((momentum, column) => [momentum, numbers[column]])];
-    case "width":
-      return ridge ? [-1, 1].map((side) => y.map((energy, row) => [ridge[row] + side * numbers[row], energy])) : [];
-    case "slope":
-      return ridge ? [tangent(spectrum, numbers[0])] : [];
-    default:
-      return [];
-  }
-}
-
-function spectrumFigure(spectrum, { truth, answer }) {
-  const { x, y, labels, image } = spectrum;
-  const [across, up] = [axisOf(x, labels[0], image), axisOf(y, labels[1], image)];
-  const { root, box, line } = plot(512, 420, across, up);
-  const data = image
-    ? svg("image", { ...box, href: image, preserveAspectRatio: "none" })
-    : svg("path", { class: "curve", d: line(x.map((at, i) => [at, y[i]])) });
-  const overlays = Object.entries({ truth, answer }).map(([name, numbers]) => [name, linesOf(spectrum, numbers ?? [], across, up)]);
-  const paths = overlays.map(([name, lines]) => svg("path", { class: name, d: lines.map(line).join("") }));
+/** A plot of an image or a curve. `marks` holds the lines, each [xs, ys], of the truth and the answer. */
+function figureOf(height, across, up, { image, curve }, marks, remark) {
+  const { root, box, line } = plot(512, height, across, up);
+  const path = (name, lines) => svg("path", { class: name, d: lines.map(pointsOf).map(line).join("") });
+  const drawn = [
+    image ? svg("image", { ...box, href: image, preserveAspectRatio: "none" }) : null,
+    curve ? path("curve", [curve]) : null,
+    ...Object.entries(marks ?? {}).map(([name, lines]) => path(name, lines ?? [])),
+  ];
   // An inner svg clips what it holds to its own box.
-  root.append(svg("svg", { ...box, viewBox: `${box.x} ${box.y} ${box.width} ${box.height}` }, data, paths));
-  return html("figure", {}, root, html("figcaption", { class: "note" }, captionOf(spectrum, overlays, answer, across, up)));
+  root.append(svg("svg", { ...box, viewBox: `${box.x} ${box.y} ${box.width} ${box.height}` }, drawn));
+  return html("figure", {}, root, html("figcaption", { class: "note" }, marks ? keyOf(marks, across, up) : null, remark));
 }
 
-function captionOf(spectrum, [[, truthLines], [, answerLines]], answer, across, up) {
-  if (!truthLines.length) return "The test dataset. This kind of answer has no place in it.";
-  const within = (value, axis) => value >= axis.low && value <= axis.high;
-  const visible = answerLines.flat().some(([x, y]) => within(x, across) && within(y, up));
+function keyOf({ answer }, across, up) {
+  const within = (value, axis) => Number.isFinite(value) && value >= axis.low && value <= axis.high;
+  const visible = answer?.flatMap(pointsOf).some(([x, y]) => within(x, across) && within(y, up));
   return [
     html("span", { class: "key-truth" }, "truth"),
     answer && html("span", { class: "key-answer" }, visible ? "answer" : "answer, outside the picture"),
-    spectrum.ridge ? ". Both are laid along the brightest path." : null,
   ];
+}
+
+/** An axis around the truth. It takes the answer in too, unless that would shrink the rest to a dot. */
+function valueAxis({ truth, answer, gamma, unit }) {
+  const around = truth.flatMap((value) => (value === null ? [] : [value - 4 * gamma, value + 4 * gamma]));
+  const { low, high } = axisOf(around);
+  const near = (answer ?? []).filter((value) => value !== null && Math.abs(value - (low + high) / 2) < 25 * (high - low));
+  return axisOf([...around, ...near], unit ? `value (${unit})` : "value");
+}
+
+/** Single numbers, on the curve of the score that each value would get. */
+function scoreFigure(detail) {
+  const { truth, answer, gamma } = detail;
+  const [across, known] = [valueAxis(detail), truth.filter(Number.isFinite)];
+  const even = Array.from({ length: 401 }, (_, i) => across.low + (i / 400) * (across.high - across.low));
+  const xs = [...even, ...known].sort((a, b) => a - b);
+  const curve = [xs, xs.map((x) => Math.max(...known.map((value) => 1 / (1 + ((x - value) / gamma) ** 2))))];
+  const uprights = (numbers) => numbers && numbers.map((x) => [[x, x], [0, 1]]);
+  const marks = { truth: uprights(truth), answer: uprights(answer) };
+  return figureOf(190, across, { low: 0, high: 1, label: "score" }, { curve }, marks, ". The curve is the score at each value.");
+}
+
+/** An array, against the axis that it runs along. */
+function arrayFigure({ x, y, labels, image }, detail) {
+  const [positions, label] = image && detail.form === "per_row" ? [y, labels[1]] : [x, labels[0]];
+  // A long curve has been thinned, so its points are counted instead.
+  const whole = positions.length === detail.truth.length;
+  const xs = whole ? positions : detail.truth.map((_, index) => index + 1);
+  const marks = { truth: [[xs, detail.truth]], answer: detail.answer && [[xs, detail.answer]] };
+  return figureOf(240, axisOf(xs, whole ? label : "point"), valueAxis(detail), {}, marks, null);
+}
+
+function spectrumFigures(spectrum, detail) {
+  const { x, y, labels, image } = spectrum;
+  const { truth, answer, drawnAs, form } = detail;
+  const dataset = (marks, remark) =>
+    figureOf(420, axisOf(x, labels[0], image), axisOf(y, labels[1], image), image ? { image } : { curve: [x, y] }, marks, remark);
+  if (drawnAs === "none") {
+    return [dataset(null, "The test dataset."), form.startsWith("per_") ? arrayFigure(spectrum, detail) : scoreFigure(detail)];
+  }
+  return [dataset({ truth, answer }, ["width", "slope"].includes(drawnAs) ? ". Laid along the brightest path." : null)];
 }
