@@ -173,6 +173,12 @@ SAME_ORDER = {
     "thousands points": lambda t: _cells(t, ";", _german),
     "thousands commas": lambda t: _cells(t, ",", lambda v: f'"{v:,}"'),
     "thousands apostrophes": lambda t: _cells(t, ";", lambda v: f"{v:,}".replace(",", "'")),
+    "thousands gaps between spaces": lambda t: _cells(
+        t, " ", lambda v: _german(v).replace(".", "\u00a0")
+    ),
+    "thousands gaps in mac roman": lambda t: _cells(
+        t, ";", lambda v: _german(v).replace(".", "\u00a0")
+    ).encode("mac-roman"),
     "bars": lambda t: _cells(t, " | "),
     "comma and space": lambda t: _cells(t, ", "),
     "aligned columns": lambda t: _cells(t, "", lambda v: f"{v!r:>24}"),
@@ -228,6 +234,9 @@ SAME_ORDER = {
     "pandas": lambda t: _frame(t).to_csv(),
     "pandas with its index": lambda t: _frame(t).reset_index().to_csv(),
     "pandas in german": lambda t: _frame(t).to_csv(sep=";", decimal=","),
+    "pandas as printed": lambda t: (
+        _frame(in_mev(t)).rename_axis(index=in_mev(t).row_label, columns=t.column_label).to_string()
+    ),
     "pivot table": lambda t: _with_lines(
         _cells(t, corner=t.column_label), 1, t.row_label + "," * len(t.columns)
     ),

@@ -3,7 +3,7 @@
 import codecs
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from scipro_agent.errors import UsageError
@@ -25,6 +25,7 @@ _MARKS = {
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
 }
+_LIKELY = set("°µÅΩ²³¹±×·–—“”‘’…\u00a0äöüÄÖÜßéèêàáçíóñåø")
 _BINARY = {
     b"PK\x03\x04": "a workbook or a zip archive",
     b"\xd0\xcf\x11\xe0": "an Excel workbook",
@@ -109,12 +110,13 @@ def wide_encoding(data: bytes) -> str | None:
 
 
 def _decode_narrow(data: bytes) -> str:
-    for encoding in "utf-8", "cp1252":
-        try:
-            return data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-    return data.decode("mac-roman")
+    with suppress(UnicodeDecodeError):
+        return data.decode("utf-8")
+    # Most bytes are valid in both: a Mac's degree sign is ¡ under Windows, and Windows' ∞ on a Mac.
+    unusual = bytes(set(data.translate(None, bytes(range(128)))))
+    windows, mac = (unusual.decode(name, "replace") for name in ("cp1252", "mac-roman"))
+    is_mac = "\ufffd" in windows or len(_LIKELY & set(mac)) > len(_LIKELY & set(windows))
+    return data.decode("mac-roman" if is_mac else "cp1252")
 
 
 def split_lines(text: str) -> list[str]:

@@ -27,6 +27,11 @@ Tag = Literal["regression", "structure", "categorization"]
 _TYPOGRAPHY = (
     str.maketrans("“”„‘’−–\u00a0\u202f\u3000", '"""\'\'--   ', "\u200b\ufeff") | FULL_WIDTH
 )
+# NaN, .5 and 5., as MATLAB and NumPy print them. Strings and comments match first, and so stay.
+_LOOSE_NUMBER = re.compile(
+    r"""(?s:"{3}.*?"{3}|'{3}.*?'{3})|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#.*"""
+    r"|(?<![\w.])(?P<number>N[aA]N|(?:\.\d+|\d+\.)(?:[eE][-+]?\d+)?)(?![\w.])"
+)
 _SYNONYMS = {"example": "examples", "units": "unit", "γ": "gamma"}
 
 
@@ -139,7 +144,8 @@ def _parse_toml(text: str) -> dict[str, Any]:
         try:
             return tomllib.loads(text)
         except tomllib.TOMLDecodeError:
-            return tomllib.loads(re.sub(r"(?m)^```.*", "", text.translate(_TYPOGRAPHY)))
+            plain = re.sub(r"(?m)^```.*", "", text.translate(_TYPOGRAPHY))
+            return tomllib.loads(_LOOSE_NUMBER.sub(_as_toml_number, plain))
     except (ValueError, RecursionError) as error:
         cause, _, place = str(error).partition(" (at ")
         line = re.search(r"line (\d+)", place)
@@ -148,6 +154,10 @@ def _parse_toml(text: str) -> dict[str, Any]:
             "decimal point, and give each key once.",
             int(line[1]) if line else text.rstrip().count("\n") + 1,
         ) from None
+
+
+def _as_toml_number(match: re.Match[str]) -> str:
+    return str(float(match["number"])) if match["number"] else match[0]
 
 
 def _normalised(table: dict[str, Any]) -> dict[str, Any]:

@@ -23,6 +23,7 @@ from scipro_agent.terminal import printable
 _AUTHORS_DEPTH = 3
 """How far below the suite their files are looked for: a checkout, a size, a type."""
 _WARNINGS_SHOWN = 5
+_TELLTALE_SUFFIXES = (".csv", ".tsv", ".dat", ".itx", ".toml")
 
 _log = logging.getLogger(__name__)
 
@@ -202,5 +203,5 @@ def _forgotten(folders: list[Path], sources: list[Source]) -> list[Source]:
         _Broken(folder.name, f"{folder}: it holds data but no question.toml. {remedy}")
         for folder in folders
         if os.path.realpath(folder) not in used
-        and any(path.suffix.lower() in (".csv", ".tsv", ".toml") for path in folder.iterdir())
+        and any(path.suffix.lower() in _TELLTALE_SUFFIXES for path in folder.iterdir())
     ]

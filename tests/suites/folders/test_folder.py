@@ -153,6 +153,7 @@ def test_what_could_be_misread_is_refused(settings, answer, table, message, tmp_
         SPEC.replace("type", "Type").replace("[test]", "[[Test]]").encode(),
         SPEC.replace("32.0", '"32.0"').replace("0.2", '"0.2"').encode(),
         SPEC.replace("32.0", "[32]").encode(),
+        SPEC.replace("32.0", "32.").replace("0.2", ".2").encode(),
         SPEC.replace("data.csv", r".\new\..\Data.CSV").encode(),
         f"```toml\n{SPEC}```".encode(),
     ],
@@ -163,6 +164,13 @@ def test_question_toml_as_people_type_it(spec, tmp_path):
     (tmp_path / "question.toml").unlink()
     (tmp_path / "Question.toml.txt").write_bytes(spec)
     assert read_one(tmp_path) == clean
+
+
+def test_an_array_pasted_from_matlab_or_numpy_leaves_the_text_alone(tmp_path):
+    settings = 'quantity = "NaN at .5 # 1."\nunit = ""\ngamma = 1\nform = "per_row"'
+    question = read_one(write_folder(tmp_path, settings, "[NaN, 1.e-1]", "x,y\n1,2\n2,3\n"))
+    np.testing.assert_array_equal(question.truth.answer, [np.nan, 0.1])
+    assert "NaN at .5 # 1." in question.problem.statement
 
 
 VALUES = ["1", "-1", "nan", "true", '""', '"A1"', '"D2"', '"set"', '"meV"', "[]", "[1, 2]", "{}"]
@@ -300,3 +308,14 @@ def test_whoever_reads_a_suite_hears_of_its_first_warnings(tmp_path, caplog):
     assert len(first) == 5
     assert first[0].startswith("Warning: q0: data.csv: the answer lies outside")
     assert last.endswith("lists all 7 warnings.")
+
+
+@pytest.mark.parametrize("name", ["cut.csv", "cooldown.DAT", "wave.itx"])
+def test_data_without_a_question_toml_are_a_fault_unless_set_aside(name, tmp_path):
+    write_folder(tmp_path / "asked")
+    (tmp_path / "forgotten").mkdir()
+    (tmp_path / "forgotten" / name).touch()
+    with pytest.raises(UsageError, match="forgotten: it holds data but no question"):
+        read_all(tmp_path)
+    (tmp_path / "forgotten").rename(tmp_path / "_forgotten")
+    assert len(read_all(tmp_path)) == 1

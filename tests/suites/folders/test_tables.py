@@ -9,12 +9,16 @@ from scipro_agent.errors import UsageError
 from scipro_agent.suites.folders import files
 from scipro_agent.suites.folders.files import Unreadable, decode
 from scipro_agent.suites.folders.findings import Findings
-from scipro_agent.suites.folders.tables import parse_table, reader
+from scipro_agent.suites.folders.tables import bare, opening, parse_table, reader
+from scipro_agent.suites.folders.tables.cells import Dialect
+from scipro_agent.suites.folders.tables.picking import named_columns
+from scipro_agent.suites.folders.tables.sheet import parse_sheet
 from scipro_agent.suites.table import Table
 from tests.support.folders import (
     DESCENDING,
     NAMELESS,
     SAME_ORDER,
+    check_all,
     read_one,
     spectrum,
     write_folder,
@@ -38,6 +42,16 @@ def test_an_ordinary_file_is_the_same_question_as_the_clean_one(form, tmp_path):
     assert read_one(write_folder(tmp_path, 'type = "B1"', answer, data)) == clean
 
 
+@pytest.mark.parametrize("axes", [["Energy (eV)", "Momentum (1/Å)"], ["Energy", "Momentum"]])
+def test_axes_that_repeat_the_names_of_a_file_change_nothing(axes):
+    for form in sorted(SAME_ORDER.keys() - {"three columns, momentum first"}):
+        data = SAME_ORDER[form](TABLE)
+        text = data if isinstance(data, str) else decode(data)
+        expected = parse_table(text, Findings())
+        table = parse_table(named_columns(text, axes), Findings())
+        assert table.to_csv() == expected.to_csv(), form
+
+
 @pytest.mark.parametrize("form", NAMELESS)
 def test_a_file_without_names_keeps_its_numbers_and_can_be_named(form, tmp_path):
     data = NAMELESS[form](TABLE)
@@ -57,6 +71,7 @@ CURVE = "T (K),R (Ohm)\n2,10.5\n4,1200\n6,13\n"
         "Sample,Nb\nField,0\n\nT (K),R (Ohm)\n2,10.5\n4,1200\n6,13\n3 rows\n",
         "T (K),R (Ohm),Std. dev.,Comment\n2,10.5,0.1,cold\n4,1200,0.1\n6,13,0.2,\n",
         "#T (K)\t\t#R (Ohm)\n6\t13\n4\t1200\n2\t10.5\n",
+        "Power,2\nSample,Nb\nT (K),R (Ohm)\n2,10.5\n4,1200\n6,13\n",
         "T (K),2,4,6,8\nR (Ohm),10.5,1200,13,\n",
         '"","T (K)","R (Ohm)"\n"1",2,10.5\n"2",4,1200\n"3",6,13\n',
         "IGOR\rWAVES/D\t'T (K)'\t'R (Ohm)'\rBEGIN\r\t2\t10.5\r\t4\t1200\r\t6\t13\rEND\r",
@@ -72,6 +87,9 @@ def test_curves(data, tmp_path):
     [
         ("0,1\n20,5\n21,6\n22,7\n", "20,5\n21,6\n22,7\n"),
         ("0,1\n1,5\n2,6\n3,7\n", "0,1\n1,5\n2,6\n3,7\n"),
+        ("0,1\n2,5\n3,6\n4,7\n", "2,5\n3,6\n4,7\n"),
+        ("0,1\n0.0,5\n0.5,6\n1.0,7\n", "0,5\n0.5,6\n1,7\n"),
+        ("NPOINTS,3\nLASTX,3\nXYDATA\n1,5\n2,6\n3,7\n", "1,5\n2,6\n3,7\n"),
         ("# savetxt\n1 2 3 4\n5 6 7 8\n", "1,5\n2,6\n3,7\n4,8\n"),
     ],
 )
@@ -82,6 +100,73 @@ def test_curves_without_names(data, points, tmp_path):
 def test_two_columns_are_picked_from_many(tmp_path):
     data = "Note,R (Ohm),Error,T (K)\nstart,10.5,1,2\n,1200,1,4\nend,13,2,6\n"
     assert clean_form(tmp_path, data, OWN + '\naxes = ["T (K)", "R (Ohm)"]') == CURVE
+
+
+@pytest.mark.parametrize(
+    ("data", "axes"),
+    [
+        ("R\tX\tT\nOhm\tm\tK\n10.5\t1\t2\n1200\t1\t4\n13\t1\t6\n", ["T", "R"]),
+        ("R,t,T\n10.5,1,2\n1200,2,4\n13,3,6\n", ["T (K)", "R (Ohm)"]),
+        ("t,T (K),R (Ohm)\n0,2,10.5\n# 1,3,99\n2,4,1200\n3,6,13\n", ["T (K)", "R"]),
+        ('X,T (K),R (Ohm)\n1,2,"10,5"\n1,4,1200\n1,6,13\n', ["T", "R"]),
+    ],
+)
+def test_picked_columns_keep_their_units_and_lose_their_comments(data, axes, tmp_path):
+    assert clean_form(tmp_path, data, f"{OWN}\naxes = {axes}") == CURVE
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        ("T,X,R\n1,3,5\n2,3,5,6\n3,3,7\n", "line 3: it has 4 cells under 3 headings"),
+        ("T,X,R\n1,3,5\n2,6\n3,3,7\n", "line 3: it has 2 cells under 3 headings"),
+        ("T R X\n1 5 3\n2 3\n3 7 3\n", "line 3: it has 2 cells under 3 headings"),
+        ('"T" "R" "X"\n"1" 10 5 3\n"2" 20 6 1\n', "line 2: no column axis"),
+        ("T;X;R\n1;3;2.153\n2;3;1.870\n", "line 2: the mark in '2.153' could be"),
+        ("t,Temp,R,X\n1,3,5,1\n2,4,6,1\n", "line 2: no column axis"),
+        ("R,1,2,3,4\nT,5,6,7,8\n", 'its axis is "R", which axes must list first'),
+    ],
+)
+def test_picking_columns_spares_a_file_no_check(data, message, tmp_path):
+    with pytest.raises(UsageError, match=message):
+        clean_form(tmp_path, data, OWN + '\naxes = ["T", "R"]')
+
+
+def test_axes_orders_a_list_of_pixels_but_never_turns_a_table(tmp_path):
+    settings = OWN + '\naxes = ["E (eV)", "k"]'
+    pixels = "k,E,I\n" + "".join(f"{k},{e},{e * k}\n" for e in (1, 2) for k in (3, 4))
+    assert clean_form(tmp_path, pixels, settings) == "E (eV) / k,3,4\n1,3,4\n2,6,8\n"
+    table = "k / E,1,2\n3,3,6\n4,4,8\n"
+    assert clean_form(tmp_path, table, settings) == table.replace("E", "E (eV)")
+
+
+@pytest.mark.parametrize(
+    ("data", "axes", "warning"),
+    [
+        (CLEAN, ["E (meV)", "k"], 'renames "Energy (eV)" to "E (meV)", and converts nothing'),
+        (CLEAN, ["Angle", "k"], 'renames "Energy (eV)" to "Angle"'),
+        ("T,R\n1,5\n2,6\n3,7\nO4,8\n", ["T", "R"], "left out the text from line 5"),
+        ("0,1\n1,5\n2,6\n3,7\n", ["T", "R"], "line 1 was taken for data"),
+    ],
+)
+def test_a_reading_that_may_be_wrong_is_warned_of(data, axes, warning, tmp_path):
+    write_folder(tmp_path / "q", f"{OWN}\naxes = {axes}", data=data)
+    (given,) = check_all(tmp_path)["q"].warnings
+    assert warning in given
+
+
+@pytest.mark.parametrize(
+    ("head", "encoding", "names"),
+    [
+        ("T (°C),R (Ω)", "mac-roman", "T (°C),R (Ω)"),
+        ("Länge (µm),T (°C)", "cp1252", "Länge (µm),T (°C)"),
+        ("Shift\tI\ncm\\+(-1)\ta.u.", "ascii", "Shift (cm^-1),I (a.u.)"),
+        ("Sample,Nb\nShift,Counts", "ascii", "Shift,Counts"),
+    ],
+)
+def test_the_names_of_a_curve(head, encoding, names, tmp_path):
+    data = f"{head}\n1,5\n2,6\n".encode(encoding)
+    assert clean_form(tmp_path, data) == f"{names}\n1,5\n2,6\n"
 
 
 def test_pixels_are_picked_from_many_columns(tmp_path):
@@ -156,6 +241,7 @@ def with_line(number, change):
         (",0,1,2\n0,5,3,8\n1,2,9,4\n", "line 1: these look like the columns' numbers"),
         ("x\ty\n1\t2,153\n2\t870\n", "line 2: the mark in '2,153' could be"),
         ("x;y\n1;2.153\n2;870\n", "line 2: the mark in '2.153' could be"),
+        ("x\ty\n1\t998\n2\t1.204\n", "line 3: the mark in '1.204' could be"),
         ("x;y\n31.601;2,5\n31.602;8,7\n", "line 2: the mark in '31.601' could be"),
         ("E / k;0,5;1,5\n0.5;2.153;870\n0.6;2.168;9\n", "line 2: the mark in '2.153' could be"),
         ("E / k\t0,5\t1,5\n31.601\t2\t8\n31.602\t2\t9\n", "line 2: the mark in '31.601' could be"),
@@ -239,3 +325,34 @@ def test_a_damaged_file_gives_a_clean_table_or_a_message(form, edits, tmp_path_f
         table = Table.from_csv(clean)
         assert table.to_csv() == clean
         assert (np.diff(table.rows) >= 0).all()
+
+
+def test_bare_numbers_are_read_to_the_last_digit():
+    bits = np.random.default_rng(0).integers(0, 2**62, 3000)
+    cells = [f"{v:{form}}" for v in bits.view(np.float64) for form in ("", ".18e")]
+    cells += map(str, bits)
+    grid = bare.parse_bare("\n".join(cells), Dialect(","), 1)
+    assert grid.ravel().tolist() == list(map(float, cells))
+
+
+@settings(max_examples=100)
+@given(
+    form=st.sampled_from(["three columns", "three columns in mev", "savetxt in three columns"]),
+    edits=st.lists(
+        st.tuples(st.integers(0, 900), st.integers(0, 9), st.sampled_from(PIECES)), max_size=2
+    ),
+)
+def test_the_shortcut_for_long_files_changes_nothing(form, edits):
+    text = SAME_ORDER[form](spectrum(8, 6))
+    for start, length, piece in edits:
+        text = text[:start] + piece + text[start + length :]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(opening, "_CHARACTERS", len(text) // 2)
+        patch.setattr(opening, "_FEWEST_LINES", 10)
+        patch.setattr(bare, "_CHARACTERS_AT_A_TIME", 100)
+        quick = opening.parse_by_its_opening(text, None, quick_found := Findings())
+    assert quick or edits
+    if quick:
+        slow = parse_sheet(text, None, slow_found := Findings())
+        np.testing.assert_equal(vars(quick), vars(slow))
+        assert quick_found == slow_found

@@ -29,6 +29,7 @@ _STRICT = {
     )
     for mark, other in GROUPING.items()
 }
+_COMMENT = re.compile(r"\s*(#(?!N|DIV|VALUE|REF|#)|%|//)")
 _PROBES = 15
 
 
@@ -45,6 +46,9 @@ class Dialect:
         cells = self._all_cells(line)
         # A longer line may have shifted, and must be seen to be too long.
         return cells[: self.asides.start] if len(cells) - 1 in self.asides else cells
+
+    def join(self, cells: Sequence[str]) -> str:
+        return self.separator.join(f'"{c}"' if self.separator in c else c for c in cells)
 
     def _all_cells(self, line: str) -> list[str]:
         if '"' not in line:
@@ -99,6 +103,10 @@ def is_number(cell: str) -> bool:
 
 def is_missing(cell: str) -> bool:
     return _bare(cell).lower() in _MISSING
+
+
+def is_comment(line: str) -> bool:
+    return bool(_COMMENT.match(line))
 
 
 def count_numbers(cells: Sequence[str]) -> int:

@@ -1,12 +1,10 @@
-"""Which columns hold the data: those that are named, all but the remarks, or two long lines."""
+"""Which columns hold the data: all but the remarks, or two long lines."""
 
 import re
 from collections.abc import Sequence
 from itertools import islice
 
-from scipro_agent.suites.folders.files import MAX_TITLE_LINES, split_lines
 from scipro_agent.suites.folders.tables.cells import (
-    SEPARATORS,
     Dialect,
     count_numbers,
     find_separator,
@@ -19,29 +17,6 @@ Row = Sequence[str]
 _REMARK = re.compile(r"(?i)(?<![a-z])(err(ors?)?|uncertaint\w+|st\.?d(ev)?|notes?|comments?)\b")
 
 
-def named_columns(text: str, names: Sequence[str]) -> str | None:
-    """The text with only these columns, on the same line numbers, if a header has the names.
-
-    Two of a list of pixels' three columns are its axes, and no curve.
-    """
-    lines = split_lines(text)
-    for index, line in enumerate(lines[:MAX_TITLE_LINES]):
-        for dialect in map(Dialect, SEPARATORS) if all(name in line for name in names) else ():
-            header = [cell.strip() for cell in dialect.split(line.lstrip("# "))]
-            if set(names) <= set(header):
-                places = list(map(header.index, names))
-                rows = [dialect.split(line) + [""] * len(header) for line in lines[index + 1 :]]
-                if len(names) == 2 and len(header) > 2 and _is_grid(rows, places):
-                    return None
-                picked = ("\t".join(row[place] for place in places) for row in rows)
-                return "\n" * (index + 1) + "\n".join(picked)
-    return None
-
-
-def _is_grid(rows: Sequence[Row], places: Sequence[int]) -> bool:
-    return all(2 * len({row[place] for row in rows}) <= len(rows) for place in places)
-
-
 def curve_in_two_lines(text: str) -> str | None:
     """As two columns, a curve that was saved as a line of x and a line of y."""
     found = list(islice(re.finditer(r"[^\r\n]+", text), 10))
@@ -51,7 +26,7 @@ def curve_in_two_lines(text: str) -> str | None:
     x, y = map(Dialect(separator).split, lines)
     if len(x) != len(y) or count_numbers(x[:10]) < 4 or is_number(x[0]) != is_number(y[0]):
         return None
-    return "\n".join(map("\t".join, zip(x, y, strict=True)))
+    return "\n".join(Dialect(separator).join(point) for point in zip(x, y, strict=True))
 
 
 def data_width(headings: Sequence[Row], sample: Sequence[Row]) -> int | None:

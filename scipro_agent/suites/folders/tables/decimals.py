@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import zip_longest
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,7 +42,9 @@ def find_decimal_marks(
     of_header = sure_decimal("\t".join(filter(is_number, headings)))
     # Between commas, a comma can be part of a number only in quotes.
     sign = '"' if plain.separator == "," else ","
-    if plain.separator != ";" and of_header != "," and sign not in "".join(body):
+    if plain.separator != ";" and of_header != "," and not any(sign in line for line in body):
+        if plain.separator != "," and not of_header and _has_points_from_a_thousand(body, plain):
+            _refuse_doubt(body, line_numbers, plain, ".")
         return plain
     axis, data = _axis_and_data(probes(body), plain, axis_column)
     if not sure_decimal(data):
@@ -59,6 +62,14 @@ def find_decimal_marks(
     if of_data is None and (plain.separator, grouping) == (";", ","):
         _refuse_doubt(body, line_numbers, plain, ",", axis_column + 1)
     return replace(plain, decimal=decimal, odd_column=axis_column if of_axis == grouping else None)
+
+
+def _has_points_from_a_thousand(body: Sequence[str], plain: Dialect) -> bool:
+    """Whether a column goes from 998 to 1.204, as no format with three decimals would write it."""
+    if "." not in (text := "\n".join(body)) or sure_decimal(text):
+        return False
+    columns = map("\n".join, zip_longest(*map(plain.split, body), fillvalue=""))
+    return any("." in column and re.search(r"(?m)^ *-?\d{2,3} *$", column) for column in columns)
 
 
 def _axis_and_data(lines: Sequence[str], plain: Dialect, axis_column: int) -> tuple[str, str]:

@@ -1,4 +1,4 @@
-"""From lines of data to an array: by NumPy's fast parser where it will do, else cell by cell."""
+"""From lines of data to an array: by a fast parser where one will do, else cell by cell."""
 
 from collections.abc import Sequence
 
@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scipro_agent.suites.folders.files import MAX_CELLS, TOO_MANY_CELLS, Unreadable
+from scipro_agent.suites.folders.tables.bare import parse_bare
 from scipro_agent.suites.folders.tables.cells import Dialect
 
 Array = NDArray[np.float64]
@@ -51,8 +52,10 @@ def _parse_plain(lines: Sequence[str], dialect: Dialect) -> Array | None:
     separator = dialect.separator
     if dialect.odd_column is not None or dialect.asides:
         return None
+    text = "\n".join(lines)
+    if (block := parse_bare(text, dialect, lines[0].count(separator) + 1)) is not None:
+        return block
     if dialect.decimal == ",":
-        text = "\n".join(lines)
         if separator == "," or "." in text:
             return None
         lines = text.replace(",", ".").split("\n")

@@ -28,6 +28,7 @@ _UNIT = re.compile(
 def tidy_label(text: str) -> str:
     """One short line, without the marks of a comment."""
     text = unicodedata.normalize("NFC", text[: 4 * _LONGEST]).translate(FULL_WIDTH)
+    text = re.sub(r"\\\+\(([^()]*)\)", r"^\1", text)  # Origin's superscript
     shown = "".join(char if char.isprintable() else " " for char in text.replace("–", "-"))
     label = " ".join(shown.replace('"', " ").split()).lstrip("#%! ").rstrip(": ")
     return "" if re.fullmatch(r"Unnamed: \d+|nan|NaN|-+", label) else label[:_LONGEST].strip()
@@ -64,7 +65,8 @@ def table_labels(
     """The names of a table's axes, from its corner and the text above and below the column axis."""
     rows, columns = split_corner(corner)
     for line in below:
-        first, second = split_corner(line.cells[0])
+        is_phrase = line.cells == re.split(" +", line.text.strip()) and not _is_unit(line.cells[0])
+        first, second = split_corner(line.text if is_phrase else line.cells[0])
         if _is_unit(first):  # Origin's row of units
             rows, columns = _with_unit(rows, first), _with_unit(columns, second)
         elif first and not columns:  # a pivot table names each axis on a line of its own
@@ -106,17 +108,28 @@ def _names_an_axis(text: str) -> bool:
 
 def column_names(above: Sequence[Line], width: int, *, split_anew: bool = True) -> list[str]:
     """A name for each column, with its unit where a line of units follows the names."""
-    rows = [row for line in above[-4:] if (row := _as_columns(line, width, split_anew))]
+    rows = [
+        row
+        for line in above[-4:]
+        # Further up, a name and a number are a setting, such as "Power,2".
+        if (row := _as_columns(line, width, split_anew))
+        and (line is above[-1] or not any(map(is_number, row)))
+    ]
     for index in range(len(rows) - 1, 0, -1):
-        units = [cell for cell in rows[index] if cell]
-        if sum(map(_is_unit, units)) >= len(units) / 2 and not _look_like_symbols(rows[index]):
+        if _are_units(rows[index]):
             return list(map(_with_unit, rows[index - 1], rows[index]))
     return rows[-1] if rows else []
 
 
-def _look_like_symbols(row: Sequence[str]) -> bool:
-    """In "T, R" both are names, though T is also the tesla."""
-    return any(re.fullmatch(r"[BEHIMPRxy]", cell) for cell in row)
+def _are_units(row: Sequence[str]) -> bool:
+    """In "T, R" both are names, though T is also the tesla. So they are in "Shift, Counts"."""
+    cells = [cell for cell in row if cell]
+    units = [cell for cell in cells if _is_unit(cell)]
+    return (
+        len(units) >= len(cells) / 2
+        and (units == cells or not all(re.fullmatch("(?i)counts?", unit) for unit in units))
+        and not any(re.fullmatch(r"[BEHIMPRxy]|.+ [(\[].+[)\]]", cell) for cell in cells)
+    )
 
 
 def _as_columns(line: Line, width: int, split_anew: bool) -> list[str] | None:
@@ -139,4 +152,5 @@ def _is_unit(text: str) -> bool:
 
 
 def _with_unit(name: str, unit: str) -> str:
-    return f"{name} ({unit.strip('()[]')})".strip() if unit and not bracketed(name) else name
+    unit = unit[1:-1] if unit[1:-1] == bracketed(unit) else unit
+    return f"{name} ({unit})".strip() if unit and not bracketed(name) else name

@@ -9,18 +9,9 @@ from numpy.typing import NDArray
 
 from scipro_agent.suites.folders.files import Unreadable
 from scipro_agent.suites.folders.findings import Findings
-from scipro_agent.suites.folders.tables.cells import (
-    Dialect,
-    count_numbers,
-    is_missing,
-    is_number,
-)
+from scipro_agent.suites.folders.tables.cells import Dialect, count_numbers, is_missing, is_number
 from scipro_agent.suites.folders.tables.decimals import sure_decimal
-from scipro_agent.suites.folders.tables.labels import (
-    bare_axis,
-    table_labels,
-    tidy_label,
-)
+from scipro_agent.suites.folders.tables.labels import bare_axis, table_labels, tidy_label
 from scipro_agent.suites.folders.tables.points import (
     PICK_COLUMNS,
     gather_points,

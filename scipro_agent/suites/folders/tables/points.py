@@ -7,13 +7,8 @@ from numpy.typing import NDArray
 
 from scipro_agent.suites.folders.files import Unreadable, quoted
 from scipro_agent.suites.folders.findings import Findings
-from scipro_agent.suites.folders.tables.cells import (
-    is_number,
-)
-from scipro_agent.suites.folders.tables.labels import (
-    column_names,
-    tidy_label,
-)
+from scipro_agent.suites.folders.tables.cells import is_number
+from scipro_agent.suites.folders.tables.labels import column_names, tidy_label
 from scipro_agent.suites.folders.tables.sequences import first_repeat, is_steady
 from scipro_agent.suites.folders.tables.sheet import Sheet
 from scipro_agent.suites.table import Table
@@ -46,10 +41,11 @@ def _without_numbered_header(sheet: Sheet, found: Findings) -> Sheet:
     axis = sheet.grid[:, 0]
     if sheet.above or sheet.first.cells not in (["0", "1"], ["0", "1", "2"]):
         return sheet
-    if len(axis) < 4 or is_steady(axis[:4]) or axis[1] == 0:
-        return sheet
-    found.warnings.append(f"line {sheet.first.number} was taken for a header, and not for data")
-    return sheet.without_first_line()
+    # Data go on in even steps, or in a list of pixels with the same value.
+    is_data = len(axis) < 4 or abs(axis[2] - 2 * axis[1]) <= abs(axis[1]) / 10
+    taken = "data, and not for a header" if is_data else "a header, and not for data"
+    found.warnings.append(f"line {sheet.first.number} was taken for {taken}")
+    return sheet if is_data else sheet.without_first_line()
 
 
 def _curve(sheet: Sheet, found: Findings) -> Table:
@@ -61,7 +57,7 @@ def _curve(sheet: Sheet, found: Findings) -> Table:
             "A list of pixels needs three columns."
         )
     if distinct < len(x):
-        found.warnings.append(f"{len(x) - distinct} of its points repeat a value of x")
+        found.warnings.append(f"its {len(x)} points have only {distinct} values of x")
     if is_steady(y) and not is_steady(x) and len(x) > 5:
         found.warnings.append(
             "its second column looks like the axis, but the first is taken for it. To swap them, "
@@ -74,19 +70,19 @@ def _pixel_list(sheet: Sheet, found: Findings) -> Table:
     """Three columns, two of which run over a grid."""
     names = column_names(sheet.above, 3)
     filled = ~np.isnan(sheet.grid[:, :3]).all(axis=1)
-    pixels, lines = sheet.grid[filled, :3], sheet.line_numbers[filled]
+    pixels, lines = [column[filled] for column in sheet.grid.T[:3]], sheet.line_numbers[filled]
     for first, second in combinations(range(3), 2):
-        (rows, i), (columns, j) = _grid_axis(pixels[:, first]), _grid_axis(pixels[:, second])
+        (rows, i), (columns, j) = _grid_axis(pixels[first]), _grid_axis(pixels[second])
         size = len(rows) * len(columns)
-        if min(len(rows), len(columns)) < 2 or size >= 2 * len(pixels):
+        if min(len(rows), len(columns)) < 2 or size >= 2 * len(lines):
             continue
-        if (unplaced := np.isnan(pixels[:, [first, second]]).any(axis=1)).any():
+        if (unplaced := np.isnan(pixels[first]) | np.isnan(pixels[second])).any():
             raise Unreadable("it lacks one of its two axis values.", int(lines[unplaced][0]))
         if repeat := first_repeat(i * len(columns) + j):
             cause = f"it gives the same pixel as line {lines[repeat[0]]}. Keep one of them."
             raise Unreadable(cause, int(lines[repeat[1]]))
         values = np.full((len(rows), len(columns)), np.nan)
-        values[i, j] = pixels[:, 3 - first - second]
+        values[i, j] = pixels[3 - first - second]
         found.notes.append("gathered three columns, one line for each pixel, into a table")
         labels = [names[n].replace(" / ", "/") if names else "" for n in (first, second)]
         return Table(labels[0], labels[1], rows, columns, values)

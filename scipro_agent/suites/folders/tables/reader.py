@@ -2,7 +2,6 @@
 
 import codecs
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +9,11 @@ import numpy as np
 from scipro_agent.suites.folders import files
 from scipro_agent.suites.folders.findings import Findings
 from scipro_agent.suites.folders.tables.cells import Decimal, find_separator, probes
-from scipro_agent.suites.folders.tables.columns import curve_in_two_lines, named_columns
+from scipro_agent.suites.folders.tables.columns import curve_in_two_lines
 from scipro_agent.suites.folders.tables.igor import is_igor_text, parse_igor
-from scipro_agent.suites.folders.tables.labels import tidy_label
 from scipro_agent.suites.folders.tables.layouts import interpret
+from scipro_agent.suites.folders.tables.opening import parse_by_its_opening
+from scipro_agent.suites.folders.tables.picking import named_columns, with_names
 from scipro_agent.suites.folders.tables.scienta import as_plain_table, is_scienta_text
 from scipro_agent.suites.folders.tables.sheet import parse_sheet
 from scipro_agent.suites.table import Table
@@ -32,15 +32,9 @@ def read_table(
 ) -> Table:
     """`axes` names the axes. Names that head columns pick those: two a curve, three pixels."""
     text = read_bounded_text(path, suite)
-    if axes is None:
-        return parse_table(text, found, decimal=decimal, rounded_axes=rounded_axes)
-    rows, columns = (tidy_label(name).replace(" / ", "/") for name in axes[:2])
-    if (picked := named_columns(text, axes)) is None and len(axes) > 2:
-        raise files.Unreadable("no line of it holds the three names that axes gives.")
-    table = parse_table(picked or text, found, decimal=decimal, rounded_axes=rounded_axes)
-    if (table.column_label, table.row_label) == (rows, columns):
-        return table  # the file has the same names, and knows better which is which
-    return replace(table, row_label=rows, column_label=columns)
+    text = named_columns(text, axes) if axes else text
+    table = parse_table(text, found, decimal=decimal, rounded_axes=rounded_axes)
+    return with_names(table, axes, found) if axes else table
 
 
 def parse_table(
@@ -54,7 +48,8 @@ def parse_table(
         text = as_plain_table(text) if is_scienta_text(text) else text
         curve = curve_in_two_lines(text)
         try:
-            sheet = parse_sheet(curve or text, decimal, found)
+            text = curve or text
+            sheet = parse_by_its_opening(text, decimal, found) or parse_sheet(text, decimal, found)
             return interpret(sheet, found, rounded_axes=rounded_axes)
         except files.Unreadable as error:
             if curve and error.line:

@@ -18,12 +18,20 @@ from scipro_agent.suites.folders.files import (
 )
 from scipro_agent.suites.folders.findings import Findings
 from scipro_agent.suites.folders.tables import cells
-from scipro_agent.suites.folders.tables.cells import Decimal, Dialect, count_numbers, is_number
+from scipro_agent.suites.folders.tables.cells import (
+    Decimal,
+    Dialect,
+    count_numbers,
+    is_comment,
+    is_number,
+)
 from scipro_agent.suites.folders.tables.columns import data_width
 from scipro_agent.suites.folders.tables.decimals import find_decimal_marks
 from scipro_agent.suites.folders.tables.grid import parse_grid
 
 _FOR_TEXT = 'If its lines begin with text, pick columns in question.toml: axes = ["x", "y"].'
+# Where spaces part the cells, these would part one number too.
+_THOUSANDS_GAP = re.compile(r"(?<=\d)[\u00a0\u202f\u2009](?=\d{3}(?!\d))")
 _SUMMARY = re.compile(r"\W*(grand )?(totals?|sum|all|mean|average|median|max|min)\b", re.IGNORECASE)
 
 
@@ -56,6 +64,9 @@ def parse_sheet(text: str, decimal: Decimal | None, found: Findings) -> Sheet:
     sample = cells.probes(lines)
     if (separator := cells.find_separator(sample)) is None:
         raise Unreadable(f"it holds no table: no line begins with two numbers. {_FOR_TEXT}")
+    if separator == " " and any(" " in line and _THOUSANDS_GAP.search(line) for line in sample):
+        lines = [_THOUSANDS_GAP.sub("", line) for line in lines]
+        sample = cells.probes(lines)
     frame = _Frame(Dialect(separator), sample)
     start = frame.start(lines)
     above = [frame.line(lines, index) for index in range(start) if frame.has_content(lines[index])]
@@ -133,7 +144,7 @@ class _Frame:
         is_data[:start] = False
         for index in (np.flatnonzero(~is_data[start:]) + start).tolist():
             line = lines[index]
-            is_data[index] = self.has_content(line) and not (line in headers or _is_comment(line))
+            is_data[index] = self.has_content(line) and not (line in headers or is_comment(line))
         footnotes = list(
             takewhile(
                 lambda index: self._is_footnote(self.line(lines, index).cells),
@@ -142,7 +153,10 @@ class _Frame:
         )
         if footnotes:
             first = footnotes[-1]
-            found.notes.append(f"left out the text from line {first + 1}: {quoted(lines[first])}")
+            row = self.line(lines, first).cells
+            is_spoilt = len(row) == self.width == count_numbers(row) + 1
+            remarks = found.warnings if is_spoilt and not _SUMMARY.match(row[0]) else found.notes
+            remarks.append(f"left out the text from line {first + 1}: {quoted(lines[first])}")
             is_data[first:] = False
         return is_data
 
@@ -167,7 +181,3 @@ class _Frame:
         if re.match(r"[-+]?[\d.,]*\d", head):
             return count_numbers(row) == 0  # "334 rows", but not a spoilt axis value
         return bool(_SUMMARY.match(head)) or count_numbers(row) < self.fewest_numbers
-
-
-def _is_comment(line: str) -> bool:
-    return bool(re.match(r"\s*(#(?!N|DIV|VALUE|REF|#)|%|//)", line))
