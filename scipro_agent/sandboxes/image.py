@@ -111,7 +111,7 @@ def _available_base(api: APIClient, say: Say) -> str:
     if not fallback:
         raise UsageError(
             f"Cannot pull {base}: {failure}\nCheck the engine's network, or set SCIPRO_BASE_IMAGE "
-            "to an image with Python 3.11 or later that it has (on Linux, `host` makes one)."
+            "to an image with Python 3.11 to 3.14 that it has (on Linux, `host` makes one)."
         )
     say(f"No registry supplies {base}, so the base is made from this machine's Python.")
     return fallback[0]

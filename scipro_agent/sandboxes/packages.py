@@ -17,6 +17,7 @@ from scipro_agent.sandboxes.cache import cached_folder, digest
 
 SOURCES = Path(str(files("scipro_sandbox")))
 _REQUIREMENTS = SOURCES / "requirements.txt"
+_WITH_WHEELS = ("3.11", "3.12", "3.13", "3.14")
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,12 @@ def packages_name(python: Python) -> str:
 
 def packages_folder(python: Python, say: Say) -> Path:
     """A folder of the pins for PYTHONPATH. It is compiled if `python` is like the running one."""
+    if python.version not in _WITH_WHEELS:
+        raise UsageError(
+            f"This sandbox would run Python {python.version}, and its pinned packages are for "
+            f"{_WITH_WHEELS[0]} to {_WITH_WHEELS[-1]}. Install scipro-agent under one of those, or "
+            "use Docker with SCIPRO_BASE_IMAGE unset and a registry in reach."
+        )
     return cached_folder(packages_name(python), functools.partial(_install, python, say))
 
 
