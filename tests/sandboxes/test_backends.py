@@ -10,7 +10,6 @@ import pytest
 from scipro_agent.errors import UsageError
 from scipro_agent.sandboxes import cache, packages
 from scipro_agent.sandboxes.backends import choose_backend
-from scipro_agent.sandboxes.packages import Python, packages_folder
 from tests.support.sandboxes import backend
 
 
@@ -105,4 +104,4 @@ def test_of_many_who_want_a_folder_one_builds_it_and_none_sees_half(monkeypatch,
 
 def test_a_python_that_the_pins_have_no_wheels_for_is_named():
     with pytest.raises(UsageError, match=r"would run Python 3\.99, .* for 3\.11 to"):
-        packages_folder(Python("3.99", "linux", "x86_64"), print)
+        packages.packages_folder(packages.Python("3.99", "linux", "x86_64"), print)
