@@ -25,7 +25,7 @@ from scipro_agent.scoring.lorentzian import Scoring
 from scipro_agent.suites.table import Table
 from scipro_agent.terminal import printable
 
-ROOM = 21_000_000
+ROOM = 23_000_000
 """Characters for all of it. Past that, spectra, then texts, then plots lose detail."""
 _SPECTRA_SHARE, _TEXT_SHARE = 0.4, 0.65
 _FEWEST_PIXELS, _MOST_PIXELS = 2500, 250_000

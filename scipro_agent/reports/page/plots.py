@@ -10,7 +10,7 @@ from PIL import Image
 
 from scipro_agent.reports.page.pictures import address, encoded
 
-_STEPS = ((800, 70), (560, 50), (420, 35), (320, 30), (200, 20))
+_STEPS = ((800, 70), (560, 50), (420, 35), (320, 30), (260, 25), (200, 20))
 """The longer side and the WebP quality, from the best to the smallest."""
 _TRIED_FIRST = 12
 _MOST_THREADS = 8
@@ -48,7 +48,7 @@ def _shrunk(png: bytes, size: int, first_step: int) -> tuple[str | None, int]:
         return None, first_step
     for step, (side, quality) in list(enumerate(_STEPS))[first_step:]:
         picture.thumbnail((side, side), Image.Resampling.HAMMING, reducing_gap=1)
-        if len(webp := encoded(picture, "WEBP", quality=quality, method=1)) <= size:
+        if len(webp := encoded(picture, "WEBP", quality=quality, method=2)) <= size:
             return address(webp, "webp"), step
     return None, len(_STEPS)
 
