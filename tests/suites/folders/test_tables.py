@@ -343,7 +343,9 @@ def test_bare_numbers_are_read_to_the_last_digit():
     ),
 )
 def test_the_shortcut_for_long_files_changes_nothing(form, edits):
-    text = SAME_ORDER[form](spectrum(8, 6))
+    table = spectrum(8, 6)
+    table.values[-1, -2:] = np.nan
+    text = SAME_ORDER[form](table)
     for start, length, piece in edits:
         text = text[:start] + piece + text[start + length :]
     with pytest.MonkeyPatch.context() as patch:

@@ -30,6 +30,8 @@ def parse_by_its_opening(text: str, decimal: Decimal | None, found: Findings) ->
     rest = parse_bare(text, sheet.dialect, width, len(opening))
     if rest is None or (height := len(sheet.grid) + len(rest)) * width > files.MAX_CELLS:
         return None
+    if np.isnan(rest[:, 0]).any():  # such lines may be gaps, and no data
+        return None
     found.notes += remarks.notes
     after = sheet.line_numbers[-1] + 1
     return replace(
