@@ -17,7 +17,7 @@ __all__ = ["FitFailed", "solve"]
 
 Analysis = Callable[[Spectrum], Measurement]
 
-_BANDS = {"B1": Form(), "B2": Form(curved=True), "B3": Form(replicas=True)}
+_BANDS = {"B1": Form(), "B2": Form(curved="curvature"), "B3": Form(replicas=True)}
 _ANALYSES: dict[str, Analysis] = {
     "A1": edge.fermi_level,
     **{name: partial(dispersion.positions, form) for name, form in _BANDS.items()},

@@ -5,7 +5,7 @@ band, travel is (ω − Σ′) / v and w is Σ″ / |v|.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -33,7 +33,8 @@ SelfEnergy = Callable[[Values, Array], tuple[Array, Array]]
 class Form:
     """What the question says of the band. Other terms are options, for the data to decide."""
 
-    curved: bool = False
+    curved: str = ""
+    """The term that curves the band: "curvature" for a quadratic ε(k), "bend" for k(ω)."""
     replicas: bool = False
     broadening: str = "quadratic"
     """How the width grows with binding energy: "linear", "quadratic" or "none"."""
@@ -56,10 +57,12 @@ class Band:
         for growth in ("linear", "quadratic"):
             stated, optional = Parameter(0, 0.1, 0), Parameter(0, 0.2, option=growth)
             parameters[growth] = stated if growth == form.broadening else optional
-        parameters["curvature"] = Parameter(0, 2, option="" if form.curved else "curvature")
-        parameters["bend"] = Parameter(0, 0.3 * form.curved, option="bend")
+        parameters["curvature"] = Parameter(0, 2, option="curvature")
+        parameters["bend"] = Parameter(0, 0.3 * bool(form.curved), option="bend")
+        if form.curved:
+            parameters[form.curved] = replace(parameters[form.curved], option="")
         # At 1, the mean free path sets the width, so Σ″ follows the local velocity.
-        parameters["free_path"] = Parameter(0, form.curved, option="free_path")
+        parameters["free_path"] = Parameter(0, form.curved == "curvature", option="free_path")
         parameters |= option("kink", _KINKS, 0.05 * form.free_form)
         parameters |= option("bulge", _BULGES, 0.03 * form.free_form)
         if form.replicas:

@@ -78,8 +78,14 @@ def learn(test: Measurement, fitted: Iterable[Example]) -> Convention:
         closest = min((rival.misfit(examples) for rival in dissenters), default=math.inf)
         if ours.explains(example) and ours.misfit(examples) < 0.5 * closest:
             return ours
-    rival = min(rivals, key=lambda rival: rival.misfit(examples))
-    named = rival if _ADVANTAGE * rival.misfit(examples) < ours.misfit(examples) else ours
+    # Two rivals may agree by chance, and a third reading, such as a width in energy, is rare.
+    rival = min(rivals, key=lambda rival: max(1, rival.reading) ** 2 * rival.misfit(examples))
+    is_closer = _ADVANTAGE * rival.misfit(examples) < ours.misfit(examples)
+    # A noisy example is close to nothing, but may still rule ours out and allow the rival.
+    is_alone = all(
+        rival.explains(each) and ours.error(each) > 2 * each[0].tolerance for each in examples
+    )
+    named = rival if examples and (is_closer or is_alone) else ours
     if len(examples) < 2 or any(map(named.explains, examples)):
         return named
     return _calibrated(named, examples)

@@ -8,13 +8,16 @@ import numpy as np
 from ..datafolder import Array, Spectrum
 from .band import Band, Form
 from .conventions import Measurement
-from .edge import possible_edges
+from .edge import UNCUT, possible_edges
 from .fitting import Fit, descend, refine, require_signal, rough_fit
 from .image import Image, prepare
 from .instrument import BRIGHTNESS_ACROSS
-from .model import ABSENT, Values, series
+from .model import ABSENT, Model, Values, series
 from .phonons import fit_phonons
 from .search import between, scatter, search
+
+_BEND_PRICE = 6
+"""What a quadratic k(ω) must gain, in χ², over the more usual quadratic ε(k)."""
 
 
 def positions(form: Form, spectrum: Spectrum) -> Measurement:
@@ -90,8 +93,43 @@ def _fit_band(form: Form, spectrum: Spectrum) -> tuple[Band, Fit]:
         band, fit = fit_phonons(band, fit, image)
     else:
         fit = refine(fit, image)
+    if fit.values["fermi"] > 1.01 or fit.values["log_kT"] > -1.5:
+        band, fit = _perhaps_uncut(band, fit)
+    if form.curved:
+        band, fit = _with_one_curvature(band, fit)
     require_signal(fit, "band")
     return band, fit
+
+
+def _perhaps_uncut(band: Band, fit: Fit) -> tuple[Band, Fit]:
+    """Data with no Fermi cut make the fit move E_F or widen the edge, which moves the answer."""
+    uncut = replace(band, edge=UNCUT)
+    parameters = {name: p for name, p in fit.model.parameters.items() if name != "log_kT"}
+    model = Model(uncut.intensity, parameters | UNCUT)
+    rival = descend(fit.with_model(model, {"fermi": 1.0}), 8)
+    return (uncut, refine(rival, fit.image, rounds=1)) if rival.cost < fit.cost else (band, fit)
+
+
+def _with_one_curvature(band: Band, fit: Fit) -> tuple[Band, Fit]:
+    """A quadratic ε(k) or a quadratic k(ω). With both at once, the slope at E_F is loose."""
+    square = fit.values["slope"] ** 2 + 1e-9
+    bend = fit.values["bend"] - fit.values["curvature"] * square
+    starts = {
+        "curvature": {"curvature": -bend / square, "bend": 0.0},
+        "bend": {"curvature": 0.0, "bend": bend, "free_path": 0.0},
+    }
+    # A curved ε(k) also skews and widens the peaks, so both forms get other means to do that.
+    freedom = {**fit.freedom, "bend": 0.0, "curvature": 0.0}
+    freedom |= {name: max(freedom[name], 0.1) for name in ("brightness", "linear")}
+    bands = {term: replace(band, form=replace(band.form, curved=term)) for term in starts}
+    fits = {
+        term: descend(replace(fit, freedom=freedom).with_model(bands[term].model(), start), 8)
+        for term, start in starts.items()
+    }
+    term = "bend" if fits["bend"].cost + _BEND_PRICE < fits["curvature"].cost else "curvature"
+    if term == "curvature" and not fit.freedom["bend"]:
+        return band, fit
+    return bands[term], refine(fits[term], fit.image, rounds=2)
 
 
 def _locate(band: Band, image: Image) -> Fit:

@@ -14,6 +14,8 @@ from .instrument import PARAMETERS
 from .model import ABSENT, Model, Parameter, Values
 
 Edge = dict[str, Parameter]
+UNCUT: Edge = {"fermi": Parameter(1, 0.01)}
+"""E_F at the top of a spectrum that has no Fermi function, or was divided by it."""
 
 
 @dataclass(frozen=True)

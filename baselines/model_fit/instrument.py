@@ -85,7 +85,7 @@ class Instrument:
         y, x = self._rows.nodes, self._columns.nodes
         border = values["darkened"], values["mirrored"]
         rows = self._rows.matrix(values["blur_y"], *border)
-        if "fermi" in values:
+        if "log_kT" in values:
             rows = rows * occupation(values, y)
         edge = rows.sum(axis=1, keepdims=True)
         if values["losses"]:

@@ -35,7 +35,7 @@ class Parameter:
 class Model:
     intensity: Intensity
     parameters: Mapping[str, Parameter]
-    """With "fermi" among them, the instrument cuts the spectrum with a Fermi function."""
+    """With "log_kT" among them, the instrument cuts the spectrum with a Fermi function."""
 
 
 ABSENT = Parameter(0, 0)

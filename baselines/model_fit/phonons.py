@@ -12,7 +12,7 @@ from ..datafolder import Array
 from .band import Band
 from .fitting import Fit, best, descend, refine
 from .image import Image
-from .model import Model, Parameter, Values
+from .model import GAUSSIAN_SHARE, Model, Parameter, Values
 from .noise import measured_noise
 
 Complex = NDArray[np.complex128]
@@ -56,6 +56,7 @@ class Modes:
         # A Debye spectrum is smooth as it stands; the other shapes need a width.
         sharp = Parameter(math.log(0.005), 2, -7, -2, option="eta")
         parameters = {
+            "gaussian": GAUSSIAN_SHARE,
             "log_eta": sharp if self.shape is debye else Parameter(math.log(0.02), 1, -7, -2),
             # Causality ties the width to the shift, but a bare kink says nothing of its step.
             "damping": Parameter(0.3, 1, 0)
@@ -80,6 +81,8 @@ class Modes:
 def fit_phonons(band: Band, straight: Fit, image: Image) -> tuple[Band, Fit]:
     """Add modes of each shape to a rough fit of a straight band, and refine the best fit."""
     direction = math.copysign(1, straight.values["slope"])
+    # Until the modes are placed, a Gaussian line shape would only stand in for them.
+    straight = replace(straight, freedom={**straight.freedom, "gaussian": 0.0})
     kinds = [Modes(shape, band.form.phonons, direction) for shape in _PRICES]
     rough = {modes: _place(band, modes, straight) for modes in kinds}
     leader = refine(best(rough.values()), image, rounds=1)
@@ -90,7 +93,7 @@ def fit_phonons(band: Band, straight: Fit, image: Image) -> tuple[Band, Fit]:
             fits[modes] = _relocate(band, modes, leader)
         else:
             # The shapes are compared under one noise and one set of options.
-            own = {name: fit.values[name] for name in fit.model.parameters}
+            own = {name: fit.values[name] for name in fit.model.parameters if name != "gaussian"}
             fits[modes] = _relocate(band, modes, descend(leader.with_model(fit.model, own), 6))
     modes = min(fits, key=lambda modes: fits[modes].cost + _PRICES[modes.shape])
     return replace(band, coupling=modes), refine(fits[modes], image, rounds=2)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 
@@ -13,9 +13,11 @@ from ..datafolder import Array, Spectrum
 from .conventions import Measurement
 from .fitting import Fit, best, refine, require_signal, rough_fit
 from .image import Image, prepare
-from .model import ABSENT, Model, Parameter, Values, lorentzian
+from .model import ABSENT, Model, Parameter, Values, lorentzian, series
 
 _LEVELS = 160
+_SHARPEST = 0.03
+"""The least half width, in units of t, of a sheet that the search can follow."""
 _FAR_HOPPING = Parameter(0, 0.1, option="far_hopping")
 
 
@@ -123,22 +125,40 @@ class _Surface:
 def doping(orders: Sequence[Sequence[Sheet]], spectrum: Spectrum) -> Measurement:
     """`orders` lists the material's sheets, in each order worth looking for them in."""
     image = prepare(spectrum, 128, 128)
-    small = image.binned(80, 80)
     surfaces = [_Surface(sheets, zone) for sheets in orders for zone in _possible_zones(image)]
-    fits = {_pursue(surface, small): surface for surface in surfaces}
-    rough = best(fits)
-    fit = refine(rough, image, rounds=2)
+    fits = _rough_fits(surfaces, image.binned(80, 80))
+    surface, fit = fits[best(fits)], refine(best(fits), image, rounds=2)
     require_signal(fit, "Fermi surface")
-    return Measurement(fit, fits[rough].dopings, 0.01, is_set=True)
+    if np.median(series(fit.values, "log_width", len(surface.sheets))) < math.log(_SHARPEST):
+        # A sheet far thinner than a pixel shows as a row of dots. Smoothing joins them.
+        sigma = np.maximum(1, np.array(spectrum.intensity.shape) / 80)
+        smooth = replace(spectrum, intensity=ndimage.gaussian_filter(spectrum.intensity, sigma))
+        image = prepare(smooth, 80, 80)
+        found = {name: fit.values[name] for name in fit.model.parameters if "width" not in name}
+        fits = {rough_fit(fit.model, image, found): surface} | _rough_fits(surfaces, image)
+        fit = best(fits)
+        surface = fits[fit]
+    return Measurement(fit, surface.dopings, 0.01, is_set=True)
+
+
+def _rough_fits(surfaces: Sequence[_Surface], image: Image) -> dict[Fit, _Surface]:
+    fits = {_pursue(surface, image): surface for surface in surfaces}
+    leader = fits[best(fits)]
+    if len(leader.sheets) > 1 and len(set(leader.sheets)) == 1:
+        fits[_split(leader, image)] = leader
+    return fits
 
 
 def _possible_zones(image: Image) -> list[Values]:
-    """The window itself and, where they differ, the zone from −1 to 1."""
+    """The window as one zone and, where they differ, the zone from −1 to 1."""
     window: Values = {}
     unit: Values = {}
     for name, axis in (("x", image.columns), ("y", image.rows)):
-        window |= {f"centre_{name}": 0.5, f"half_{name}": 0.5}
-        unit |= {f"centre_{name}": axis.fraction_of(0), f"half_{name}": 1 / axis.span}
+        zero = axis.fraction_of(0)
+        # A map that starts at k = 0 has Γ in its corner. Only the axis can tell: with electrons
+        # and holes swapped, Γ in the middle fits as well.
+        window |= {f"centre_{name}": zero if abs(zero) < 0.02 else 0.5, f"half_{name}": 0.5}
+        unit |= {f"centre_{name}": zero, f"half_{name}": 1 / axis.span}
     differ = any(abs(window[name] - unit[name]) > 0.01 for name in window)
     return [window, unit] if differ else [window]
 
@@ -166,6 +186,18 @@ def _pursue(surface: _Surface, image: Image) -> Fit:
         found = {name: fit.values[name] for name in model.parameters}
         left = image.values - fit.picture
     return fit
+
+
+def _split(surface: _Surface, image: Image) -> Fit:
+    """Sheets that overlap cannot be found one by one: fit them as one, and share out its width."""
+    merged = _pursue(replace(surface, sheets=surface.sheets[:1]), image).values
+    count, width = len(surface.sheets), math.exp(merged["log_width0"])
+    start: Values = {}
+    for index, shift in enumerate(np.linspace(-0.6, 0.6, count).tolist()):
+        start |= {f"{name}{index}": merged[f"{name}0"] for name in surface.sheets[0].shape}
+        start[f"level{index}"] = merged["level0"] + shift * width
+        start[f"log_width{index}"] = math.log(width / 2)
+    return rough_fit(surface.model(), image, start, 10)
 
 
 def _brightest_contour(

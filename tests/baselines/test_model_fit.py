@@ -14,8 +14,7 @@ from scipro_agent.suites.selection import Selection
 from tests.support.beamline import Beamline, Scan, experiment, peak, write_folder
 
 COUNTING = Beamline(omega=(-0.35, 0.08, 48), k=(-0.1, 0.7, 44), peak=4000)
-# On the coarser grid, the two forms of curvature can be confused: see the limits in the docs.
-FINE = Beamline(peak=10_000)
+CLEAN = replace(COUNTING, blur=(0.001, 0.001), background=0, peak=1e6)
 # As the paper describes its files: the last row just above E_F, rounded energies, noise in spots.
 PAPER = Beamline(
     omega=(-0.22, 0.002, 57),
@@ -63,7 +62,7 @@ def test_the_truth_is_found_from_counts_with_the_fermi_level_inside(tmp_path, qu
 
 @pytest.mark.parametrize(
     ("beamline", "question_type"),
-    [(FINE, "B2_vF"), (PAPER, "B4"), (WIDE, "A1"), (WIDE, "B1"), (WIDE, "E1")],
+    [(COUNTING, "B2_vF"), (PAPER, "B4"), (WIDE, "A1"), (WIDE, "B1"), (WIDE, "E1")],
 )
 def test_other_grids_noise_and_borders(tmp_path, beamline, question_type):
     scan, truth = experiment(question_type, beamline)
@@ -104,6 +103,51 @@ def bare_kink(k, omega):
 def test_samples_that_leave_the_simplest_formula(tmp_path, question_type, sample, truth):
     answer = solve(write_folder(tmp_path, measured(sample)), question_type)
     assert score(question_type, answer, truth) > 0.85
+
+
+def test_without_a_fermi_cut_the_slope_is_taken_at_the_top(tmp_path):
+    def band(k, omega):
+        return peak(omega - (k - 0.55) - 0.7 * (k - 0.55) ** 2, 0.03)
+
+    scan = measured(band, replace(CLEAN, omega=(-0.25, 0, 30), thermal=None))
+    assert solve(write_folder(tmp_path, scan), "B2_vF") == pytest.approx(1, rel=0.005)
+
+
+def test_a_phonon_is_found_in_a_gaussian_line(tmp_path):
+    def band(k, omega):
+        z = omega + 0.005j
+        self_energy = 0.04 * np.log((0.08 - z) / (0.08 + z))
+        half_width = 0.15 + abs(self_energy.imag)
+        offset = omega - self_energy.real - 2 * (k - 0.4)
+        return np.exp2(-((offset / half_width) ** 2)) / half_width
+
+    answer = solve(write_folder(tmp_path, measured(band, CLEAN)), "D1_L1")
+    assert answer == pytest.approx(CLEAN.fermi - 0.08, abs=0.0003)
+
+
+def cuprate(kx, ky):
+    return -2 * (np.cos(kx) + np.cos(ky)) + np.cos(kx) * np.cos(ky)
+
+
+@pytest.mark.parametrize(
+    ("question_type", "axis", "levels", "half_width", "error"),
+    [
+        ("E1", (0, 2, 30), [-1.1], 0.15, 0.01),
+        ("E1", (-1, 1, 40), [-1.2], 0.004, 0.02),
+        ("E4", (-1, 1, 44), [-0.5, -0.8, -1.1], 0.4, 0.01),
+    ],
+    ids=["zone from 0", "thinner than a pixel", "overlapping sheets"],
+)
+def test_other_maps(tmp_path, question_type, axis, levels, half_width, error):
+    def sheets(kx, ky):
+        return sum(peak(cuprate(np.pi * kx, np.pi * ky) - level, half_width) for level in levels)
+
+    scan = measured(sheets, replace(CLEAN, omega=axis, k=axis, fermi=0, thermal=None))
+    in_radians = Scan(np.pi * scan.energy, np.pi * scan.momentum, scan.counts)
+    zone = np.linspace(0, np.pi, 300)
+    truth = [1 - 2 * np.mean(cuprate(zone, zone[:, None]) < level) for level in levels]
+    answer = solve(write_folder(tmp_path, in_radians), question_type)
+    np.testing.assert_allclose(answer, truth, atol=error)
 
 
 def test_neither_the_flank_of_a_bright_band_nor_padding_is_the_fermi_edge(tmp_path):

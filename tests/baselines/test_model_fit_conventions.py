@@ -48,6 +48,21 @@ def test_a_convention_is_learned(tmp_path, question_type, convention, examples):
     np.testing.assert_allclose(np.array(answer)[known], np.array(truth)[known], 0.03, 0.002)
 
 
+@pytest.mark.parametrize("velocity", [1, 1.8])
+def test_one_noisy_example_teaches_a_full_width(tmp_path, velocity):
+    """Near a velocity of 2, a half width in energy would explain the example too."""
+
+    def scan(slope, beamline):
+        def band(k, omega):
+            return peak(k - 0.3 - (omega + 0.15) / slope, 0.03)
+
+        return beamline.measure(band, np.random.default_rng(0))
+
+    example = scan(velocity, replace(SMALL, peak=15)), np.full(30, 0.06)
+    answer = solve(write_folder(tmp_path, scan(-1.2, SMALL), [example]), "C1")
+    assert answer == pytest.approx([0.06] * 30, abs=0.004)
+
+
 @pytest.mark.parametrize("slopes", [(1, 1.4, -1.2), (-1, -1.4, -1.2)])
 def test_a_speed_is_told_from_a_slope(tmp_path, slopes):
     def scan(slope):
