@@ -9,7 +9,7 @@ from scipro_agent.reports.ridge import ridge
 from scipro_agent.scoring.lorentzian import Answer
 from scipro_agent.spectra.arrays import Array
 from scipro_agent.suites.catalog import kinds
-from scipro_agent.suites.folders.plausibility import fits, with_drawing
+from scipro_agent.suites.folders.plausibility import fits, scope_of
 from scipro_agent.suites.folders.units import bracketed
 from scipro_agent.suites.kind import Kind
 from scipro_agent.suites.question import Problem
@@ -84,9 +84,11 @@ def _drawn_as(problem: Problem, table: Table, truth: Answer) -> str:
     # A store keeps no Kind, so a user's own is made again from the statement.
     *_, quantity = problem.statement, *_REQUEST.findall(problem.statement)
     kind = Kind("", quantity, problem.unit, problem.form, gamma=1, authors_gamma=1)
-    if problem.form in ("number", "set"):
-        return with_drawing(kind, table, truth).drawn_as
-    return problem.form if _is_trace(kind, table, truth) else "none"
+    if problem.form not in ("number", "set"):
+        return problem.form if _is_trace(kind, table, truth) else "none"
+    if (axis := scope_of(kind, table)) and fits(kind, table, truth):
+        return "row_positions" if axis.label == table.row_label else "column_positions"
+    return "none"
 
 
 def _is_trace(kind: Kind, table: Table, truth: Answer) -> bool:

@@ -16,7 +16,7 @@ from scipro_agent.suites.folders.asking import Ask, ask_of, built_in, label_of
 from scipro_agent.suites.folders.cleaning import clean, keep_as_stated, shaped
 from scipro_agent.suites.folders.files import Unreadable
 from scipro_agent.suites.folders.findings import Findings
-from scipro_agent.suites.folders.plausibility import outside_its_axis, with_drawing
+from scipro_agent.suites.folders.plausibility import outside_its_axis
 from scipro_agent.suites.folders.spec import Entry, Settings, Spec, parse_spec
 from scipro_agent.suites.folders.tables import describe, read_table
 from scipro_agent.suites.question import Question
@@ -70,11 +70,10 @@ class QuestionFolder:
         if found.faults or ask is None:
             return None
         *examples, test = filter(None, solved)
-        kind = with_drawing(ask.kind, *test)
-        label = label_of(kind, suite_label, self.id, settings.noise)
+        label = label_of(ask.kind, suite_label, self.id, settings.noise)
         label = replace(label, source=settings.source, uncertainty=settings.uncertainty)
         return pose(
-            kind,
+            ask.kind,
             label,
             examples,
             test,

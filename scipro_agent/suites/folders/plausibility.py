@@ -68,14 +68,6 @@ def _same_unit(first: str | None, second: str) -> bool:
     return first is not None and meaning(first) == meaning(second)
 
 
-def with_drawing(kind: Kind, table: Table, answer: Answer) -> Kind:
-    """A user's own numbers are marked in a plot where they are places on an axis."""
-    if kind.name or kind.form not in ("number", "set") or not fits(kind, table, answer):
-        return kind
-    on_rows = _same_unit(bracketed(table.row_label), kind.unit)
-    return replace(kind, drawn_as="row_positions" if on_rows else "column_positions")
-
-
 def fits(kind: Kind, table: Table, answer: Answer) -> bool:
     """Whether most of the answer lies where the table could show it."""
     scope = scope_of(kind, table)

@@ -8,8 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from scipro_agent.errors import UsageError
+from scipro_agent.reports.overlay import Overlay
 from scipro_agent.suites.catalog import kinds
 from scipro_agent.suites.folders import files
+from scipro_agent.suites.table import Table
 from tests.support.folders import (
     bordered,
     check_all,
@@ -63,8 +65,8 @@ def test_ones_own_quantity_keeps_ones_own_axes(tmp_path):
 )
 def test_ones_own_number_is_plotted_on_the_axis_that_has_its_unit(unit, answer, drawn_as, tmp_path):
     data = "T (K) / Shift (1/cm),100,200\n4,1,2\n9,3,4\n"
-    folder = write_folder(tmp_path, own("number", unit), answer, data)
-    assert read_one(folder).kind.drawn_as == drawn_as
+    problem = read_one(write_folder(tmp_path, own("number", unit), answer, data)).problem
+    assert Overlay.of(problem, Table.from_csv(data), answer).drawn_as == drawn_as
 
 
 def test_each_answer_follows_its_own_table(tmp_path):
