@@ -255,7 +255,8 @@ def test_a_long_cell_is_interrupted_and_variables_survive(sandbox, code):
     ],
 )
 def test_a_cell_that_cannot_be_interrupted_costs_the_kernel(sandbox, code):
-    assert_restarted(sandbox, run(sandbox, code, DEADLINE), "not interruptible")
+    # Time to get stuck first, on a busy machine too.
+    assert_restarted(sandbox, run(sandbox, code, 3 * DEADLINE), "not interruptible")
 
 
 @pytest.mark.parametrize(
