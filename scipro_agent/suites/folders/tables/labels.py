@@ -34,6 +34,11 @@ def tidy_label(text: str) -> str:
     return "" if re.fullmatch(r"Unnamed: \d+|nan|NaN|-+", label) else label[:_LONGEST].strip()
 
 
+def as_one_name(label: str) -> str:
+    """In a clean table's corner, " / " parts the two names, so neither may hold it."""
+    return label.replace(" / ", "/")
+
+
 def split_corner(corner: str) -> tuple[str, str]:
     """The names of the rows and of the columns. A lone name is that of the rows."""
     corner = tidy_label(corner)
@@ -45,7 +50,7 @@ def split_corner(corner: str) -> tuple[str, str]:
             names = [_ACROSS.sub("", _DOWN.sub("", name)).strip() for name in names]
             rows, columns = (re.sub(r" / (.+)", r" (\1)", name) for name in names)
             return rows, columns
-    return corner.replace(" / ", "/"), ""
+    return as_one_name(corner), ""
 
 
 def _attach_units(parts: Sequence[str]) -> list[str]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from scipro_agent.suites.folders.files import MAX_TITLE_LINES, Unreadable, split_lines
 from scipro_agent.suites.folders.findings import Findings
 from scipro_agent.suites.folders.tables.cells import SEPARATORS, Dialect, is_comment, is_number
-from scipro_agent.suites.folders.tables.labels import tidy_label
+from scipro_agent.suites.folders.tables.labels import as_one_name, tidy_label
 from scipro_agent.suites.folders.units import bracketed, parse_unit, role_of
 from scipro_agent.suites.table import Table
 
@@ -97,7 +97,7 @@ def _trimmed(cells: Row) -> Row:
 def with_names(table: Table, axes: Sequence[str], found: Findings) -> Table:
     """A file that has the same names knows better which is which, and may add their units."""
     own = table.row_label, table.column_label
-    names = [tidy_label(name).replace(" / ", "/") for name in axes[:2]]
+    names = [as_one_name(tidy_label(name)) for name in axes[:2]]
     if sum(map(_are_alike, own, names[::-1])) > sum(map(_are_alike, own, names)):
         if table.columns is None:
             raise Unreadable(f'its axis is "{own[0]}", which axes must list first.')

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipro_agent.suites.folders.files import Unreadable, quoted
 from scipro_agent.suites.folders.findings import Findings
 from scipro_agent.suites.folders.tables.cells import is_number
-from scipro_agent.suites.folders.tables.labels import column_names, tidy_label
+from scipro_agent.suites.folders.tables.labels import as_one_name, column_names, tidy_label
 from scipro_agent.suites.folders.tables.sequences import first_repeat, is_steady
 from scipro_agent.suites.folders.tables.sheet import Sheet
 from scipro_agent.suites.table import Table
@@ -84,7 +84,7 @@ def _pixel_list(sheet: Sheet, found: Findings) -> Table:
         values = np.full((len(rows), len(columns)), np.nan)
         values[i, j] = pixels[3 - first - second]
         found.notes.append("gathered three columns, one line for each pixel, into a table")
-        labels = [names[n].replace(" / ", "/") if names else "" for n in (first, second)]
+        labels = [as_one_name(names[n]) if names else "" for n in (first, second)]
         return Table(labels[0], labels[1], rows, columns, values)
     raise Unreadable(
         "it has three columns, but no two of them form a grid. For a table, interpolate "
