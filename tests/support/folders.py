@@ -19,6 +19,12 @@ def spectrum(rows=12, columns=9):
     return Table("Energy (eV)", "Momentum (1/Å)", energies, momenta, counts)
 
 
+TABLE = spectrum()
+CLEAN = TABLE.to_csv()
+OWN = 'quantity = "onset"\nunit = "K"\ngamma = 1\nform = "number"'
+CURVE = "T (K),R (Ohm)\n2,10.5\n4,1200\n6,13\n"
+
+
 def write_folder(folder, settings='type = "A1"', answer=32.0, data=None):
     """A question with no examples, whose test is the text or bytes `data`."""
     folder.mkdir(parents=True, exist_ok=True)
@@ -36,6 +42,10 @@ def read_all(folder, **selected):
 def read_one(folder):
     (question,) = read_all(folder)
     return question
+
+
+def clean_form(folder, data, settings=OWN):
+    return read_one(write_folder(folder, settings, data=data)).problem.datasets["A"]
 
 
 def check_all(folder):

@@ -1,37 +1,23 @@
-import contextlib
-
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from scipro_agent.errors import UsageError
 from scipro_agent.suites.folders import files
-from scipro_agent.suites.folders.files import Unreadable, decode
-from scipro_agent.suites.folders.findings import Findings
-from scipro_agent.suites.folders.tables import bare, opening, parse_table, reader
-from scipro_agent.suites.folders.tables.cells import Dialect
-from scipro_agent.suites.folders.tables.picking import named_columns
-from scipro_agent.suites.folders.tables.sheet import parse_sheet
+from scipro_agent.suites.folders.tables import reader
 from scipro_agent.suites.table import Table
 from tests.support.folders import (
+    CLEAN,
+    CURVE,
     DESCENDING,
-    NAMELESS,
+    OWN,
     SAME_ORDER,
-    check_all,
+    TABLE,
+    clean_form,
     read_one,
-    spectrum,
     write_folder,
 )
 
-TABLE = spectrum()
-CLEAN = TABLE.to_csv()
 TRACE = np.linspace(-0.1, 0.2, len(TABLE.rows)).round(4).tolist()
-OWN = 'quantity = "onset"\nunit = "K"\ngamma = 1\nform = "number"'
-
-
-def clean_form(folder, data, settings=OWN):
-    return read_one(write_folder(folder, settings, data=data)).problem.datasets["A"]
 
 
 @pytest.mark.parametrize("form", SAME_ORDER | DESCENDING)
@@ -40,26 +26,6 @@ def test_an_ordinary_file_is_the_same_question_as_the_clean_one(form, tmp_path):
     answer = TRACE[::-1] if form in DESCENDING else TRACE
     data = (SAME_ORDER | DESCENDING)[form](TABLE)
     assert read_one(write_folder(tmp_path, 'type = "B1"', answer, data)) == clean
-
-
-@pytest.mark.parametrize("axes", [["Energy (eV)", "Momentum (1/Å)"], ["Energy", "Momentum"]])
-def test_axes_that_repeat_the_names_of_a_file_change_nothing(axes):
-    for form in sorted(SAME_ORDER.keys() - {"three columns, momentum first"}):
-        data = SAME_ORDER[form](TABLE)
-        text = data if isinstance(data, str) else decode(data)
-        expected = parse_table(text, Findings())
-        table = parse_table(named_columns(text, axes), Findings())
-        assert table.to_csv() == expected.to_csv(), form
-
-
-@pytest.mark.parametrize("form", NAMELESS)
-def test_a_file_without_names_keeps_its_numbers_and_can_be_named(form, tmp_path):
-    data = NAMELESS[form](TABLE)
-    assert clean_form(tmp_path, data) == CLEAN.replace("Energy (eV) / Momentum (1/Å)", "y / x")
-    assert clean_form(tmp_path, data, OWN + '\naxes = ["Energy (eV)", "Momentum (1/Å)"]') == CLEAN
-
-
-CURVE = "T (K),R (Ohm)\n2,10.5\n4,1200\n6,13\n"
 
 
 @pytest.mark.parametrize(
@@ -97,64 +63,6 @@ def test_curves_without_names(data, points, tmp_path):
     assert clean_form(tmp_path, data) == "x,y\n" + points
 
 
-def test_two_columns_are_picked_from_many(tmp_path):
-    data = "Note,R (Ohm),Error,T (K)\nstart,10.5,1,2\n,1200,1,4\nend,13,2,6\n"
-    assert clean_form(tmp_path, data, OWN + '\naxes = ["T (K)", "R (Ohm)"]') == CURVE
-
-
-@pytest.mark.parametrize(
-    ("data", "axes"),
-    [
-        ("R\tX\tT\nOhm\tm\tK\n10.5\t1\t2\n1200\t1\t4\n13\t1\t6\n", ["T", "R"]),
-        ("R,t,T\n10.5,1,2\n1200,2,4\n13,3,6\n", ["T (K)", "R (Ohm)"]),
-        ("t,T (K),R (Ohm)\n0,2,10.5\n# 1,3,99\n2,4,1200\n3,6,13\n", ["T (K)", "R"]),
-        ('X,T (K),R (Ohm)\n1,2,"10,5"\n1,4,1200\n1,6,13\n', ["T", "R"]),
-    ],
-)
-def test_picked_columns_keep_their_units_and_lose_their_comments(data, axes, tmp_path):
-    assert clean_form(tmp_path, data, f"{OWN}\naxes = {axes}") == CURVE
-
-
-@pytest.mark.parametrize(
-    ("data", "message"),
-    [
-        ("T,X,R\n1,3,5\n2,3,5,6\n3,3,7\n", "line 3: it has 4 cells under 3 headings"),
-        ("T,X,R\n1,3,5\n2,6\n3,3,7\n", "line 3: it has 2 cells under 3 headings"),
-        ("T R X\n1 5 3\n2 3\n3 7 3\n", "line 3: it has 2 cells under 3 headings"),
-        ('"T" "R" "X"\n"1" 10 5 3\n"2" 20 6 1\n', "line 2: no column axis"),
-        ("T;X;R\n1;3;2.153\n2;3;1.870\n", "line 2: the mark in '2.153' could be"),
-        ("t,Temp,R,X\n1,3,5,1\n2,4,6,1\n", "line 2: no column axis"),
-        ("R,1,2,3,4\nT,5,6,7,8\n", 'its axis is "R", which axes must list first'),
-    ],
-)
-def test_picking_columns_spares_a_file_no_check(data, message, tmp_path):
-    with pytest.raises(UsageError, match=message):
-        clean_form(tmp_path, data, OWN + '\naxes = ["T", "R"]')
-
-
-def test_axes_orders_a_list_of_pixels_but_never_turns_a_table(tmp_path):
-    settings = OWN + '\naxes = ["E (eV)", "k"]'
-    pixels = "k,E,I\n" + "".join(f"{k},{e},{e * k}\n" for e in (1, 2) for k in (3, 4))
-    assert clean_form(tmp_path, pixels, settings) == "E (eV) / k,3,4\n1,3,4\n2,6,8\n"
-    table = "k / E,1,2\n3,3,6\n4,4,8\n"
-    assert clean_form(tmp_path, table, settings) == table.replace("E", "E (eV)")
-
-
-@pytest.mark.parametrize(
-    ("data", "axes", "warning"),
-    [
-        (CLEAN, ["E (meV)", "k"], 'renames "Energy (eV)" to "E (meV)", and converts nothing'),
-        (CLEAN, ["Angle", "k"], 'renames "Energy (eV)" to "Angle"'),
-        ("T,R\n1,5\n2,6\n3,7\nO4,8\n", ["T", "R"], "left out the text from line 5"),
-        ("0,1\n1,5\n2,6\n3,7\n", ["T", "R"], "line 1 was taken for data"),
-    ],
-)
-def test_a_reading_that_may_be_wrong_is_warned_of(data, axes, warning, tmp_path):
-    write_folder(tmp_path / "q", f"{OWN}\naxes = {axes}", data=data)
-    (given,) = check_all(tmp_path)["q"].warnings
-    assert warning in given
-
-
 @pytest.mark.parametrize(
     ("head", "encoding", "names"),
     [
@@ -167,14 +75,6 @@ def test_a_reading_that_may_be_wrong_is_warned_of(data, axes, warning, tmp_path)
 def test_the_names_of_a_curve(head, encoding, names, tmp_path):
     data = f"{head}\n1,5\n2,6\n".encode(encoding)
     assert clean_form(tmp_path, data) == f"{names}\n1,5\n2,6\n"
-
-
-def test_pixels_are_picked_from_many_columns(tmp_path):
-    data = "Run,I,k,T,E\n" + "".join(f"a,{e * k},{k},20,{e}\n" for e in (1, 2) for k in (3, 4))
-    expected = "E / k,3,4\n1,3,4\n2,6,8\n"
-    assert clean_form(tmp_path, data, OWN + '\naxes = ["E", "k", "I"]') == expected
-    with pytest.raises(UsageError, match="no line of it holds the three names"):
-        clean_form(tmp_path, data, OWN + '\naxes = ["E", "k", "Counts"]')
 
 
 def test_curves_side_by_side_make_a_table(tmp_path):
@@ -297,64 +197,3 @@ def test_cells_are_counted_before_they_are_parsed(form, tmp_path, monkeypatch):
     monkeypatch.delattr(reader, "parse_sheet")
     with pytest.raises(UsageError, match=r"past the limit of .* cells"):
         read_one(folder)
-
-
-PIECES = [*'\n\n\r,,,;\t "#-.e01', "1.5", "2,5", "nan", "1e308", "E / k", "meV", "IGOR\n", "Total"]
-
-
-@settings(max_examples=200)
-@given(st.binary(max_size=60) | st.lists(st.sampled_from(PIECES)).map("".join).map(str.encode))
-def test_any_bytes_give_a_table_or_a_message(data):
-    with contextlib.suppress(Unreadable):
-        table = parse_table(decode(data), Findings())
-        assert len(table.values) == len(table.rows)
-        assert np.isfinite(table.rows).all()
-
-
-@settings(max_examples=100)
-@given(
-    form=st.sampled_from(["crlf", "thousands points", "three columns", "savetxt", "origin matrix"]),
-    edits=st.lists(st.tuples(st.integers(0, 400), st.integers(0, 9), st.sampled_from(PIECES))),
-)
-def test_a_damaged_file_gives_a_clean_table_or_a_message(form, edits, tmp_path_factory):
-    text = SAME_ORDER[form](spectrum(4, 4))
-    for start, length, piece in edits:
-        text = text[:start] + piece + text[start + length :]
-    with contextlib.suppress(UsageError):
-        clean = clean_form(tmp_path_factory.getbasetemp() / "damaged", text, 'type = "A1"')
-        table = Table.from_csv(clean)
-        assert table.to_csv() == clean
-        assert (np.diff(table.rows) >= 0).all()
-
-
-def test_bare_numbers_are_read_to_the_last_digit():
-    bits = np.random.default_rng(0).integers(0, 2**62, 3000)
-    cells = [f"{v:{form}}" for v in bits.view(np.float64) for form in ("", ".18e")]
-    cells += map(str, bits)
-    grid = bare.parse_bare("\n".join(cells), Dialect(","), 1)
-    assert grid.ravel().tolist() == list(map(float, cells))
-
-
-@settings(max_examples=100)
-@given(
-    form=st.sampled_from(["three columns", "three columns in mev", "savetxt in three columns"]),
-    edits=st.lists(
-        st.tuples(st.integers(0, 900), st.integers(0, 9), st.sampled_from(PIECES)), max_size=2
-    ),
-)
-def test_the_shortcut_for_long_files_changes_nothing(form, edits):
-    table = spectrum(8, 6)
-    table.values[-1, -2:] = np.nan
-    text = SAME_ORDER[form](table)
-    for start, length, piece in edits:
-        text = text[:start] + piece + text[start + length :]
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(opening, "_CHARACTERS", len(text) // 2)
-        patch.setattr(opening, "_FEWEST_LINES", 10)
-        patch.setattr(bare, "_CHARACTERS_AT_A_TIME", 100)
-        quick = opening.parse_by_its_opening(text, None, quick_found := Findings())
-    assert quick or edits
-    if quick:
-        slow = parse_sheet(text, None, slow_found := Findings())
-        np.testing.assert_equal(vars(quick), vars(slow))
-        assert quick_found == slow_found
