@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING, Any, Unpack, get_args
 from scipro_agent.errors import UsageError
 from scipro_agent.reports.live import Display
 from scipro_agent.reports.rows import COLUMNS, Row, attempt_rows
-from scipro_agent.runs.conduct import Ending, conduct
+from scipro_agent.runs.configs import Spec, build_solvers
 from scipro_agent.runs.estimate import Estimate, estimate_run
+from scipro_agent.runs.execute import Ending, execute_run
 from scipro_agent.runs.keys import solver_key
-from scipro_agent.runs.lineup import Spec, line_up
 from scipro_agent.runs.settings import Options, validate
 from scipro_agent.scoring.answers import NoAnswer, read_answer
-from scipro_agent.scoring.lorentzian import Scoring
+from scipro_agent.scoring.truth import Scoring
 from scipro_agent.suites.question import Question
 from scipro_agent.suites.select import select
 from scipro_agent.suites.selection import Selection
@@ -38,6 +38,7 @@ def load_questions(
     seed: int | Iterable[int] = (),
     resolution: str | int | None = None,
     intensity: int | None = None,
+    rung: int | Iterable[int] = (),
 ) -> list[Question]:
     """Draw questions from the `paper` or `lab` suite, or read them from a folder.
 
@@ -51,6 +52,7 @@ def load_questions(
         seeds=_numbers(operator.index, "seed", seed),
         resolution=None if resolution is None else str(resolution),
         intensity=next(iter(_numbers(operator.index, "intensity", intensity)), None),
+        rungs=_numbers(operator.index, "rung", rung),
     )
     return list(select(selection))
 
@@ -85,7 +87,7 @@ class Run:
         """The rows of `results(out)` that are this run's solvers on this run's questions."""
         plan = self._ending.plan
         rows = _rows([self.out], plan.selection, scoring)
-        entered = {entrant.key for entrant in plan.entrants}
+        entered = {config.key for config in plan.configs}
         return _frame(
             row
             for row in rows
@@ -110,8 +112,8 @@ def run(
     Raises UsageError before anything is paid for. Progress goes to stderr unless `quiet`.
     """
     settings = validate(options)
-    entrants = line_up(_each(models), settings)
-    ending = conduct(entrants, _or_default(questions), settings, Display(quiet=quiet))
+    configs = build_solvers(_each(models), settings)
+    ending = execute_run(configs, _or_default(questions), settings, Display(quiet=quiet))
     lines, budget = ending.tally.lines.values(), ending.tally.budget
     return Run(
         scored=ending.plan.done_before + sum(line.scored for line in lines),
@@ -131,7 +133,7 @@ def estimate(
 ) -> list[Estimate]:
     """What `run` would do and cost with the same arguments, for each model and mode."""
     settings = validate(options)
-    return estimate_run(line_up(_each(models), settings), _or_default(questions), settings)
+    return estimate_run(build_solvers(_each(models), settings), _or_default(questions), settings)
 
 
 def score(question: Question, answer: "str | ArrayLike", scoring: Scoring = "standard") -> float:
@@ -143,7 +145,11 @@ def score(question: Question, answer: "str | ArrayLike", scoring: Scoring = "sta
     if isinstance(answer, str):
         try:
             answer = read_answer(
-                answer, problem.form, problem.length, problem.unit, test=problem.test
+                answer,
+                problem.quantity.form,
+                problem.quantity.length,
+                problem.quantity.unit,
+                test=problem.test,
             )
         except NoAnswer:
             return 0.0

@@ -24,12 +24,13 @@ def export(
     seed: options.Seed = None,
     resolution: options.Resolution = None,
     intensity: options.Intensity = None,
+    rung: options.Rung = None,
 ) -> None:
     """Write questions as folders, which --suite DIR reads back."""
     from scipro_agent.suites.folders import export_suite
     from scipro_agent.suites.select import select
 
-    selection = options.selection(suite, questions, noise, seed, resolution, intensity)
+    selection = options.selection(suite, questions, noise, seed, resolution, intensity, rung)
     count = export_suite(selection, select(selection), out)
     typer.echo(f"Wrote {_counted(count, 'question')} to {printable(str(out))}.")
 
@@ -47,7 +48,9 @@ def check(
 
     suite = f"./{folder}" if str(folder) in BUILT_IN_SUITES else str(folder)
     total = warnings = faulty = 0
-    for checked in check_suite(options.selection(suite, questions, noise, None, resolution, None)):
+    for checked in check_suite(
+        options.selection(suite, questions, noise, None, resolution, None, None)
+    ):
         _show(checked)
         total += 1
         warnings += len(checked.found.warnings)

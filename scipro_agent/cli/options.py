@@ -22,9 +22,10 @@ def _flag(name: str, metavar: str, text: str) -> typer.models.OptionInfo:
 
 
 Suite = Annotated[str | None, _flag("--suite", "paper|lab|DIR", "A built-in suite or a folder.")]
-Questions = Annotated[str | None, _flag("--questions", "PATTERNS", "Types or ids: 'A1,B*'.")]
-Noise = Annotated[str | None, _flag("--noise", "LEVELS", "Noise levels: 0,0.4.")]
-Seed = Annotated[str | None, _flag("--seed", "SEEDS", "Seeds, which are pooled: 0,1,2.")]
+Questions = Annotated[list[str] | None, _flag("--questions", "PATTERNS", "Types or ids: 'A1,B*'.")]
+Noise = Annotated[list[str] | None, _flag("--noise", "LEVELS", "Noise levels: 0,0.4.")]
+Rung = Annotated[list[str] | None, _flag("--rung", "RUNGS", "Frontier rungs, from 1 to 8: 1,2.")]
+Seed = Annotated[list[str] | None, _flag("--seed", "SEEDS", "Seeds, which are pooled: 0,1,2.")]
 Resolution = Annotated[
     str | None, _flag("--resolution", "SIZE", "small, medium, large or a number of columns.")
 ]
@@ -33,11 +34,12 @@ Intensity = Annotated[int | None, _flag("--intensity", "N", "The brightest pixel
 
 def selection(
     suite: str | None,
-    questions: str | None,
-    noise: str | None,
-    seed: str | None,
+    questions: list[str] | None,
+    noise: list[str] | None,
+    seed: list[str] | None,
     resolution: str | None,
     intensity: int | None,
+    rung: list[str] | None,
 ) -> "Selection":
     from scipro_agent.suites.selection import Selection
 
@@ -48,13 +50,17 @@ def selection(
         seeds=comma_list("--seed", seed, int, "whole numbers, such as 0,1"),
         resolution=resolution,
         intensity=intensity,
+        rungs=comma_list("--rung", rung, int, "whole numbers, such as 1,2"),
     )
 
 
-def comma_list(flag: str, text: str | None, read: Callable[[str], T], wanted: str) -> tuple[T, ...]:
+def comma_list(
+    flag: str, given: list[str] | str | None, read: Callable[[str], T], wanted: str
+) -> tuple[T, ...]:
     """The distinct items of a comma-separated flag, in their order."""
-    if text is None:
+    if given is None:
         return ()
+    text = given if isinstance(given, str) else ",".join(given)
     try:
         items = [read(item.strip()) for item in text.split(",") if item.strip()]
     except ValueError:

@@ -25,13 +25,14 @@ def list_questions(
     seed: options.Seed = None,
     resolution: options.Resolution = None,
     intensity: options.Intensity = None,
+    rung: options.Rung = None,
 ) -> None:
     """List questions: what each asks for, and how large it is."""
     from rich.console import Console
 
     from scipro_agent.reports.listing import footnote, question_table
 
-    selection = options.selection(suite, questions, noise, seed, resolution, intensity)
+    selection = options.selection(suite, questions, noise, seed, resolution, intensity, rung)
     with _counted(selection) as selected:
         table = question_table(selected)
     Console().print(table, footnote(table.row_count))
@@ -45,6 +46,7 @@ def plot(
     seed: options.Seed = None,
     resolution: options.Resolution = None,
     intensity: options.Intensity = None,
+    rung: options.Rung = None,
     out: Annotated[
         Path,
         typer.Option(
@@ -53,7 +55,7 @@ def plot(
     ] = Path("spectra.png"),
 ) -> None:
     """Plot each question's test dataset, with the truth drawn over it."""
-    selection = options.selection(suite, questions, noise, seed, resolution, intensity)
+    selection = options.selection(suite, questions, noise, seed, resolution, intensity, rung)
     with _counted(selection) as selected:
         from scipro_agent.reports.sheet import write_sheets
 

@@ -41,6 +41,7 @@ def report(
     seed: options.Seed = None,
     resolution: options.Resolution = None,
     intensity: options.Intensity = None,
+    rung: options.Rung = None,
 ) -> None:
     """Compare the solvers in one or more stores. It makes no request."""
     from scipro_agent.reports.breakdowns import check_dimensions
@@ -51,7 +52,7 @@ def report(
 
     dimensions = options.comma_list("--by", by, str, f"any of {_DIMENSIONS}")
     check_dimensions(dimensions)
-    selection = options.selection(suite, questions, noise, seed, resolution, intensity)
+    selection = options.selection(suite, questions, noise, seed, resolution, intensity, rung)
     records = read_records([store.expanduser() for store in stores or [Path("runs")]], selection)
     if records.unselected and not records.places:
         raise UsageError(why_empty(records))

@@ -55,6 +55,7 @@ def run(
     seed: options.Seed = None,
     resolution: options.Resolution = None,
     intensity: options.Intensity = None,
+    rung: options.Rung = None,
     sandbox: Annotated[
         Literal["auto", "docker", "bubblewrap", "local"],
         _flag("Sandbox", "--sandbox", "NAME", "auto, docker, bubblewrap, or local (no isolation)."),
@@ -98,7 +99,7 @@ def run(
     ] = None,
 ) -> None:
     """Put the questions to models and baselines, and report. A rerun does only what is missing."""
-    selection = options.selection(suite, questions, noise, seed, resolution, intensity)
+    selection = options.selection(suite, questions, noise, seed, resolution, intensity, rung)
     settings: Options = {
         "mode": mode,
         "base_url": base_url,
@@ -140,7 +141,7 @@ def _estimate(models: list[str], selection: "Selection", settings: "Options") ->
 
 def _run(models: list[str], selection: "Selection", settings: "Options") -> None:
     from scipro_agent import api
-    from scipro_agent.runs.conduct import GO_ON
+    from scipro_agent.runs.execute import GO_ON
     from scipro_agent.suites.select import select
 
     # A batch system ends a job with SIGTERM, which deserves the same clean stop as Ctrl-C.

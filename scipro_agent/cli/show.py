@@ -36,12 +36,13 @@ def show(
     seed: options.Seed = None,
     resolution: options.Resolution = None,
     intensity: options.Intensity = None,
+    rung: options.Rung = None,
 ) -> None:
     """Print one attempt's transcript, or save it as a notebook."""
     from scipro_agent.reports.attempt import print_attempt, print_matches
     from scipro_agent.reports.matches import find_matches
 
-    selection = options.selection(suite, questions, noise, seed, resolution, intensity)
+    selection = options.selection(suite, questions, noise, seed, resolution, intensity, rung)
     matches = find_matches(out.expanduser(), question, selection, model, mode)
     if attempt > len(matches):
         raise UsageError(f"--attempt can be at most {len(matches)} here, not {attempt}.")

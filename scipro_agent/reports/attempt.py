@@ -12,7 +12,7 @@ from scipro_agent.reports.document import Heading, Note, Row, Table
 from scipro_agent.reports.matches import Match
 from scipro_agent.reports.steps import Step, clipped, output_title, steps_of
 from scipro_agent.reports.terminal import plain, print_blocks, write
-from scipro_agent.scoring.lorentzian import Scoring
+from scipro_agent.scoring.truth import Scoring
 from scipro_agent.terminal import printable
 
 _MOST_LISTED = 40
@@ -31,7 +31,7 @@ def print_attempt(match: Match, scoring: Scoring, *, full: bool) -> None:
         console.print(plain(match.whereabouts, "dim"))
         for (title, _, style, limits), text in zip(whole, shown, strict=True):
             _print_piece(console, title, _styled(text, style), is_prose=limits is _WORDS)
-        facts = match.facts(problem.unit, scoring, most_numbers=None if full else 8)
+        facts = match.facts(problem.quantity.unit, scoring, most_numbers=None if full else 8)
         _print_piece(console, "Result", plain("\n".join(f"{k:<7} {v}" for k, v in facts.items())))
         if shown != [text for _, text, _, _ in whole]:
             console.print(Text("\nLong parts are shortened. --full shows everything.", "dim"))

@@ -16,7 +16,7 @@ from scipro_agent.reports.rows import rows_of, to_csv
 from scipro_agent.reports.tables import report_blocks
 from scipro_agent.reports.terminal import print_records
 from scipro_agent.runs.store.records import Records
-from scipro_agent.scoring.lorentzian import Scoring
+from scipro_agent.scoring.truth import Scoring
 
 Format = Literal["table", "csv", "json", "markdown", "html"]
 

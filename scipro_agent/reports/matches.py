@@ -12,10 +12,10 @@ from scipro_agent.reports.report import why_empty
 from scipro_agent.reports.rows import gamma_of, question_order
 from scipro_agent.runs.store.reader import StoreReader
 from scipro_agent.runs.store.records import Attempt, Place, Records, Spend, read_records
-from scipro_agent.scoring.lorentzian import Answer, Scoring
-from scipro_agent.solvers.outcome import Transcript
+from scipro_agent.scoring.truth import Answer, Scoring
 from scipro_agent.suites.question import Problem
 from scipro_agent.suites.selection import Selection
+from scipro_agent.transcript import Transcript
 
 _MODES = ("sandbox", "text", "baseline")
 

@@ -12,10 +12,10 @@ from scipro_agent.reports.commands import Flags, repeat_commands
 from scipro_agent.reports.entrants import CLASSIC, MODEL_SETTINGS, Entrant, flattened, setting_text
 from scipro_agent.reports.sections import Scope, Section
 from scipro_agent.reports.standings import STATUSES
-from scipro_agent.scoring.lorentzian import Scoring
 from scipro_agent.scoring.statistics import Estimate
-from scipro_agent.solvers.outcome import Status
+from scipro_agent.scoring.truth import Scoring
 from scipro_agent.suites.selection import BUILT_IN_SUITES
+from scipro_agent.transcript import Status
 
 QUOTED_PACKAGES = ("numpy", "scipy", "pandas", "matplotlib")
 _OWN = (*MODEL_SETTINGS, "source")

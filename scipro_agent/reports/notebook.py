@@ -15,9 +15,9 @@ from scipro_agent.reports.matches import Match
 from scipro_agent.reports.methods import QUOTED_PACKAGES
 from scipro_agent.reports.steps import Step, output_title, steps_of
 from scipro_agent.sandboxes.protocol import Cell
-from scipro_agent.scoring.lorentzian import Scoring
-from scipro_agent.solvers.outcome import Transcript
+from scipro_agent.scoring.truth import Scoring
 from scipro_agent.suites.question import Problem
+from scipro_agent.transcript import Transcript
 
 v4: Any = nbformat.v4
 
@@ -95,7 +95,7 @@ def _notebook(match: Match, problem: Problem, transcript: Transcript, scoring: S
     if any(cell.outcome == "interrupted" for cell in transcript.cells):
         cells.append(v4.new_code_cell(_INTERRUPT_AFTER))
     cells += [cell for step in steps_of(transcript) for cell in _cells(step)]
-    facts = match.facts(problem.unit, scoring, most_numbers=None)
+    facts = match.facts(problem.quantity.unit, scoring, most_numbers=None)
     cells.append(_words("Result", "\n".join(f"{name}: {fact}" for name, fact in facts.items())))
     for number, cell in enumerate(cells):
         cell.id = f"cell-{number}"

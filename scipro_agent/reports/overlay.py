@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from scipro_agent.reports.ridge import ridge
-from scipro_agent.scoring.lorentzian import Answer
+from scipro_agent.scoring.truth import Answer
 from scipro_agent.spectra.arrays import Array
 from scipro_agent.suites.catalog import kinds
 from scipro_agent.suites.folders.plausibility import fits, scope_of
 from scipro_agent.suites.folders.units import bracketed
-from scipro_agent.suites.kind import Kind
 from scipro_agent.suites.question import Problem
+from scipro_agent.suites.question_type import QuestionType
 from scipro_agent.suites.table import Table
 
 Line = tuple[Array, Array]
@@ -24,7 +24,7 @@ _REQUEST = re.compile(r"State the (.*) of Dataset")
 @dataclass(frozen=True, eq=False)
 class Overlay:
     drawn_as: str
-    """As `Kind.drawn_as`, but with "per_row" or "per_column" for a trace."""
+    """As `QuestionType.drawn_as`, but with "per_row" or "per_column" for a trace."""
     rows: Array
     columns: Array | None
     span: Array
@@ -80,18 +80,20 @@ def edges(centres: Array) -> Array:
 
 def _drawn_as(problem: Problem, table: Table, truth: Answer) -> str:
     if kind := kinds().get(problem.type):
-        return problem.form if kind.drawn_as == "trace" else kind.drawn_as
-    # A store keeps no Kind, so a user's own is made again from the statement.
+        return problem.quantity.form if kind.drawn_as == "trace" else kind.drawn_as
+    # A store keeps no QuestionType, so a user's own is made again from the statement.
     *_, quantity = problem.statement, *_REQUEST.findall(problem.statement)
-    kind = Kind("", quantity, problem.unit, problem.form, gamma=1, authors_gamma=1)
-    if problem.form not in ("number", "set"):
-        return problem.form if _is_trace(kind, table, truth) else "none"
+    kind = QuestionType(
+        "", quantity, problem.quantity.unit, problem.quantity.form, gamma=1, authors_gamma=1
+    )
+    if problem.quantity.form not in ("number", "set"):
+        return problem.quantity.form if _is_trace(kind, table, truth) else "none"
     if (axis := scope_of(kind, table)) and fits(kind, table, truth):
         return "row_positions" if axis.label == table.row_label else "column_positions"
     return "none"
 
 
-def _is_trace(kind: Kind, table: Table, truth: Answer) -> bool:
+def _is_trace(kind: QuestionType, table: Table, truth: Answer) -> bool:
     """Whether an array's values are places on the other axis, in its unit if it states one."""
     if table.columns is None:
         return False

@@ -10,8 +10,8 @@ from scipro_agent.reports.methods import Methods, methods_of
 from scipro_agent.reports.sections import Section, sections_of
 from scipro_agent.reports.standings import Gain, Standing, gains, headline_estimates, leaderboard
 from scipro_agent.runs.store.records import Records, Spend
-from scipro_agent.scoring.lorentzian import Scoring
-from scipro_agent.solvers.outcome import SCORED, Status
+from scipro_agent.scoring.truth import Scoring
+from scipro_agent.transcript import SCORED, Status
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from scipro_agent.runs.store.records import Attempt, Place, Records, Spend, read_records
-from scipro_agent.scoring.lorentzian import Scoring, Truth
+from scipro_agent.scoring.truth import Scoring, Truth
 from scipro_agent.suites.question import Label, nan_to_null
 from scipro_agent.suites.selection import Selection
 from scipro_agent.terminal import printable
@@ -57,7 +57,7 @@ def question_order(label: Label) -> tuple[Any, ...]:
 
 
 def gamma_of(truth: Truth, scoring: Scoring) -> float:
-    return truth.gamma if scoring == "standard" else truth.authors_gamma
+    return truth.gamma if scoring == "standard" else truth.first.authors_gamma
 
 
 def _row(attempt: Attempt, place: Place, spend: Spend, scoring: Scoring) -> Row:
@@ -78,7 +78,7 @@ def _row(attempt: Attempt, place: Place, spend: Spend, scoring: Scoring) -> Row:
         "score": attempt.score(truth, scoring),
         "answer": json.loads(attempt.answer_json or "null"),
         "truth": nan_to_null(truth.answer),
-        "form": truth.form,
+        "form": truth.first.form,
         "gamma": gamma_of(truth, scoring),
         "scoring": scoring,
         "tier": label.tier,

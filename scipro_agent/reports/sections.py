@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from scipro_agent.reports.entrants import Entrant, entrants_by_solver
 from scipro_agent.reports.rows import question_order
 from scipro_agent.runs.store.records import Attempt, Place, Records, Spend
-from scipro_agent.scoring.lorentzian import Scoring
 from scipro_agent.scoring.statistics import Design, Floats, question_means
+from scipro_agent.scoring.truth import Scoring
 from scipro_agent.suites.question import Label
 from scipro_agent.suites.selection import BUILT_IN_SUITES
 

@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 from scipro_agent.errors import UsageError
 from scipro_agent.reports.spectrum import draw_spectrum
 from scipro_agent.reports.wording import shortened
-from scipro_agent.scoring.lorentzian import Answer
-from scipro_agent.suites.kind import Kind
+from scipro_agent.scoring.truth import Answer
 from scipro_agent.suites.question import Label, Question
+from scipro_agent.suites.question_type import QuestionType
 from scipro_agent.terminal import printable
 
 PANELS_PER_SHEET = 135
@@ -79,7 +79,7 @@ def _name(label: Label) -> str:
     return _one_line(label.id + (f", seed {label.seed}" if label.seed else ""))
 
 
-def _caption(kind: Kind, truth: Answer) -> str:
+def _caption(kind: QuestionType, truth: Answer) -> str:
     if kind.form not in ("number", "set"):
         return _one_line(kind.quantity)
     numbers = ", ".join(f"{number:g}" for number in np.ravel(truth))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from scipro_agent.reports.overlay import Overlay, edges
-from scipro_agent.scoring.lorentzian import Answer
+from scipro_agent.scoring.truth import Answer
 from scipro_agent.spectra.arrays import Array
 from scipro_agent.suites.question import Problem
 from scipro_agent.suites.table import Table

@@ -11,7 +11,7 @@ from scipro_agent.reports.entrants import CLASSIC, Entrant
 from scipro_agent.reports.sections import Mask, Result, Section
 from scipro_agent.runs.store.records import Spend
 from scipro_agent.scoring.statistics import Estimate, Floats, mean_difference, mean_score
-from scipro_agent.solvers.outcome import Status
+from scipro_agent.transcript import Status
 
 STATUSES: tuple[Status, ...] = get_args(Status)
 RANKED_SHARE = 0.9

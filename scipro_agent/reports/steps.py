@@ -6,7 +6,7 @@ from typing import Literal
 
 from scipro_agent.providers.protocol import Reply
 from scipro_agent.sandboxes.protocol import Cell
-from scipro_agent.solvers.outcome import Transcript, Turn
+from scipro_agent.transcript import Transcript, Turn
 
 StepKind = Literal["prompt", "reasoning", "reply", "cell", "script", "unrun", "notice"]
 

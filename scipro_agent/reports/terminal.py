@@ -12,7 +12,7 @@ from scipro_agent.reports.report import build_report
 from scipro_agent.reports.tables import brief_blocks, report_blocks
 from scipro_agent.reports.terminal_table import print_table
 from scipro_agent.runs.store.records import Records, read_records
-from scipro_agent.scoring.lorentzian import Scoring
+from scipro_agent.scoring.truth import Scoring
 from scipro_agent.suites.selection import Selection
 from scipro_agent.terminal import printable
 

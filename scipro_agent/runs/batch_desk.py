@@ -6,14 +6,14 @@ from scipro_agent.providers.batches import connect_batches
 from scipro_agent.providers.catalog import connect
 from scipro_agent.providers.errors import Fatal, ProviderError, RateLimited, Transient, UnknownBatch
 from scipro_agent.providers.protocol import Json, Reply
+from scipro_agent.runs.configs import SolverConfig
 from scipro_agent.runs.keys import AttemptKey
 from scipro_agent.runs.ledger import Ledger
-from scipro_agent.runs.lineup import Entrant
 from scipro_agent.runs.plan import Job
 from scipro_agent.runs.store.batches import Batch, BatchBook
-from scipro_agent.solvers.outcome import Outcome, Transcript, Turn
 from scipro_agent.solvers.protocol import failed
 from scipro_agent.solvers.text import TextSolver, final_answer
+from scipro_agent.transcript import Outcome, Transcript, Turn
 
 MOST_TRIES = 3
 _IF_LOST = (
@@ -22,12 +22,12 @@ _IF_LOST = (
 )
 
 
-class BatchDesk:
+class BatchSubmitter:
     def __init__(
-        self, entrant: Entrant, solver: TextSolver, book: BatchBook, keys: list[AttemptKey]
+        self, config: SolverConfig, solver: TextSolver, book: BatchBook, keys: list[AttemptKey]
     ) -> None:
         """`keys` are the attempts that the desk may submit, unless an open batch has them."""
-        self.entrant, self.solver, self._book = entrant, solver, book
+        self.config, self.solver, self._book = config, solver, book
         self._api, self._provider = connect_batches(solver.model), connect(solver.model)
         self.open: list[Batch] = []
         self.queue = deque(keys)
@@ -118,7 +118,7 @@ class BatchDesk:
     def _keep(
         self, key: AttemptKey, result: Json | ProviderError, batch_id: str, ledger: Ledger
     ) -> ProviderError | None:
-        job, log = Job(self.entrant, key), Transcript()
+        job, log = Job(self.config, key), Transcript()
         try:
             if isinstance(result, ProviderError):
                 raise result
@@ -142,7 +142,7 @@ class BatchDesk:
         self, batch: Batch, keys: list[AttemptKey], failure: ProviderError, ledger: Ledger
     ) -> None:
         """Close a batch, failing those of `keys` that have no score."""
-        scored = ledger.store.scored(self.entrant.key)
+        scored = ledger.store.scored(self.config.key)
         for key in keys:
             if key not in scored:
                 self._fail(key, failure, ledger)
@@ -157,7 +157,7 @@ class BatchDesk:
             self.queue.append(key)
         else:
             self._request(key, ledger, log := Transcript())
-            ledger.add_outcome(Job(self.entrant, key), failed(failure, log))
+            ledger.add_outcome(Job(self.config, key), failed(failure, log))
 
     def _request(self, key: AttemptKey, ledger: Ledger, log: Transcript) -> Json:
         return self._provider.build(self.solver.begin(ledger.store.problem(key.problem), log))

@@ -2,7 +2,7 @@
 
 from scipro_agent.providers.catalog import check
 from scipro_agent.providers.errors import ProviderError, Transient
-from scipro_agent.runs.batch_desk import BatchDesk
+from scipro_agent.runs.batch_desk import BatchSubmitter
 from scipro_agent.runs.executor import Say
 from scipro_agent.runs.ledger import Ledger
 from scipro_agent.runs.plan import Job, Plan
@@ -18,15 +18,15 @@ class Batching:
     """A batch that an earlier run paid for is collected whether or not this one may `submit`."""
 
     def __init__(self, plan: Plan, store: Store, *, submit: bool) -> None:
-        self._desks: list[BatchDesk] = []
-        for entrant in plan.entrants:
-            if not isinstance(solver := entrant.solver, TextSolver):
+        self._desks: list[BatchSubmitter] = []
+        for config in plan.configs:
+            if not isinstance(solver := config.solver, TextSolver):
                 continue
-            book = BatchBook(store, entrant.key)
-            keys = [job.key for job in plan.jobs if job.entrant is entrant]
+            book = BatchBook(store, config.key)
+            keys = [job.key for job in plan.jobs if job.config is config]
             pending = [batch for batch in book.open() if set(batch.keys).intersection(keys)]
             if pending or (submit and keys):
-                desk = BatchDesk(entrant, solver, book, keys if submit else [])
+                desk = BatchSubmitter(config, solver, book, keys if submit else [])
                 desk.adopt(pending)
                 self._desks.append(desk)
                 check(solver.model)
@@ -61,12 +61,12 @@ class Batching:
             ledger.halted.wait(pause)
             pause = min(pause * 1.3, LONGEST_PAUSE)
 
-    def _affordable(self, desk: BatchDesk, ledger: Ledger) -> int:
+    def _affordable(self, desk: BatchSubmitter, ledger: Ledger) -> int:
         """As many requests as the budget covers at their assumed cost, with those still out."""
         budget = ledger.budget
-        if ledger.reason_to_leave(Job(desk.entrant, desk.queue[0])):
+        if ledger.reason_to_leave(Job(desk.config, desk.queue[0])):
             return 0
-        if budget.cap is None or not (each := budget.assumed_cost(desk.entrant)):
+        if budget.cap is None or not (each := budget.assumed_cost(desk.config)):
             return len(desk.queue)
-        held = sum(other.out * budget.assumed_cost(other.entrant) for other in self._desks)
+        held = sum(other.out * budget.assumed_cost(other.config) for other in self._desks)
         return max(0 if held else 1, int((budget.left - held) / each))

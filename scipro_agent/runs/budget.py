@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from scipro_agent.providers.protocol import Usage
+from scipro_agent.runs.configs import SolverConfig
 from scipro_agent.runs.keys import AttemptKey
-from scipro_agent.runs.lineup import Entrant
 from scipro_agent.runs.plan import Job, Plan
 from scipro_agent.runs.store.writer import Store
 
@@ -28,25 +28,25 @@ class _Account:
 class Budget:
     def __init__(self, plan: Plan, store: Store, cap: float | None) -> None:
         self.cap = cap
-        paying = [entrant for entrant in plan.entrants if entrant.solver.model]
+        paying = [config for config in plan.configs if config.solver.model]
         self._accounts = {e.key: _Account(_worst_guess(e, plan.largest)) for e in paying}
-        for entrant in paying:
-            if entrant.price:
-                store.fill_in_costs(entrant.key, entrant.price)
-            for problem, repeat, cost in store.costs(entrant.key):
-                if plan.selects(Job(entrant, AttemptKey(entrant.key, problem, repeat))):
-                    self.charge(entrant, cost)
+        for config in paying:
+            if config.price:
+                store.fill_in_costs(config.key, config.price)
+            for problem, repeat, cost in store.costs(config.key):
+                if plan.selects(Job(config, AttemptKey(config.key, problem, repeat))):
+                    self.charge(config, cost)
 
-    def charge(self, entrant: Entrant, cost: float | None) -> None:
-        account = self._accounts[entrant.key]
+    def charge(self, config: SolverConfig, cost: float | None) -> None:
+        account = self._accounts[config.key]
         if cost is None:
             account.unknown += 1
         else:
             account.known += cost
             account.dearest = max(account.dearest or 0.0, cost)
 
-    def assumed_cost(self, entrant: Entrant) -> float:
-        return self._accounts[entrant.key].assumed
+    def assumed_cost(self, config: SolverConfig) -> float:
+        return self._accounts[config.key].assumed
 
     @property
     def has_accounts(self) -> bool:
@@ -69,8 +69,8 @@ class Budget:
         return round(self.cap - self.spent - assumed, 9)
 
 
-def _worst_guess(entrant: Entrant, characters: int) -> float:
+def _worst_guess(config: SolverConfig, characters: int) -> float:
     """A token for each character of the largest question, and a long reply."""
-    if not (entrant.price and entrant.solver.model):
+    if not (config.price and config.solver.model):
         return 0.0
-    return entrant.price.cost(Usage(characters, entrant.solver.model.max_tokens or LONG_REPLY))
+    return config.price.cost(Usage(characters, config.solver.model.max_tokens or LONG_REPLY))

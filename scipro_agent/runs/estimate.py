@@ -7,14 +7,14 @@ from scipro_agent.providers.prices import Price, context_window
 from scipro_agent.providers.protocol import Usage
 from scipro_agent.providers.tokens import estimate_tokens
 from scipro_agent.runs.budget import LONG_REPLY
+from scipro_agent.runs.configs import SolverConfig
 from scipro_agent.runs.keys import AttemptKey
-from scipro_agent.runs.lineup import Entrant
 from scipro_agent.runs.settings import Settings
 from scipro_agent.runs.store.reader import StoreReader, holds_store
-from scipro_agent.solvers.outcome import Transcript
 from scipro_agent.solvers.text import TextSolver
 from scipro_agent.solvers.tool_loop import ToolLoopSolver
 from scipro_agent.suites.question import Problem, Question
+from scipro_agent.transcript import Transcript
 
 
 @dataclass(frozen=True)
@@ -57,38 +57,38 @@ class Estimate:
 
 
 def estimate_run(
-    entrants: Sequence[Entrant], questions: Iterable[Question], settings: Settings
+    configs: Sequence[SolverConfig], questions: Iterable[Question], settings: Settings
 ) -> list[Estimate]:
-    scored = _scored(entrants, settings)
-    estimates = {entrant: _blank(entrant) for entrant in entrants}
+    scored = _scored(configs, settings)
+    estimates = {config: _blank(config) for config in configs}
     seen: set[str] = set()
     for problem in (question.problem for question in questions):
         if problem.key in seen:
             continue
         seen.add(problem.key)
-        for entrant, estimate in estimates.items():
-            to_do = sum(key not in scored for key in entrant.attempts(problem.key))
+        for config, estimate in estimates.items():
+            to_do = sum(key not in scored for key in config.attempts(problem.key))
             estimate.to_do += to_do
-            estimate.done += entrant.repeats - to_do
-            if to_do and isinstance(solver := entrant.solver, TextSolver | ToolLoopSolver):
+            estimate.done += config.repeats - to_do
+            if to_do and isinstance(solver := config.solver, TextSolver | ToolLoopSolver):
                 batch = settings.batch and solver.mode == "text"
-                _add(estimate, solver, problem, to_do, entrant.price, batch)
+                _add(estimate, solver, problem, to_do, config.price, batch)
     return list(estimates.values())
 
 
-def _scored(entrants: Sequence[Entrant], settings: Settings) -> set[AttemptKey]:
+def _scored(configs: Sequence[SolverConfig], settings: Settings) -> set[AttemptKey]:
     if not holds_store(settings.folder):
         return set()
     with StoreReader(settings.folder) as store:
-        return {key for entrant in entrants for key in store.scored(entrant.key)}
+        return {key for config in configs for key in store.scored(config.key)}
 
 
-def _blank(entrant: Entrant) -> Estimate:
-    solver = entrant.solver
+def _blank(config: SolverConfig) -> Estimate:
+    solver = config.solver
     estimate = Estimate(solver.name, solver.mode, paid=solver.model is not None)
     if solver.model:
         estimate.context_window = context_window(solver.model)
-        if entrant.price is None:
+        if config.price is None:
             estimate.low.cost = estimate.high.cost = None
     return estimate
 

@@ -7,11 +7,11 @@ from typing import Any, Protocol
 from scipro_agent.providers.catalog import check
 from scipro_agent.providers.protocol import Meter
 from scipro_agent.runs.settings import Settings
-from scipro_agent.solvers.outcome import Outcome
 from scipro_agent.solvers.protocol import Solver, attempt
+from scipro_agent.solvers.resources import Resources
 from scipro_agent.solvers.script import ScriptSolver
-from scipro_agent.solvers.workbench import Workbench
 from scipro_agent.suites.question import Problem
+from scipro_agent.transcript import Outcome
 
 Say = Callable[[str], None]
 
@@ -46,10 +46,10 @@ class Executor(Protocol):
 class LocalExecutor:
     def __init__(self, solvers: Sequence[Solver], settings: Settings, say: Say) -> None:
         self.slots, self.cores = settings.concurrency, usable_cores()
-        self._bench = Workbench()
+        self._resources = Resources()
         models = {solver.model.spec: solver.model for solver in solvers if solver.model}
         for model in models.values():
-            self._bench.add_model(model, settings.concurrency)
+            self._resources.add_model(model, settings.concurrency)
         for model in models.values():
             check(model)
         self.details: dict[str, Any] = {}
@@ -58,14 +58,14 @@ class LocalExecutor:
 
             ours = all(isinstance(s, ScriptSolver) and s.program.is_ours for s in sandboxed)
             backend = choose_backend(settings.sandbox, trusted=ours, say=say)
-            self._bench.add_sandboxes(backend, settings.rules.limits)
+            self._resources.add_sandboxes(backend, settings.rules.limits)
             self.details = {"sandbox": backend.name, "image": backend.image}
 
     def attempt(self, solver: Solver, problem: Problem, meter: Meter) -> Outcome | None:
-        return attempt(solver, problem, self._bench, meter)
+        return attempt(solver, problem, self._resources, meter)
 
     def close(self) -> None:
-        self._bench.close()
+        self._resources.close()
 
 
 def usable_cores() -> int:

@@ -8,7 +8,7 @@ from scipro_agent.providers.protocol import Usage
 from scipro_agent.runs.plan import Job, Plan
 from scipro_agent.runs.store.writer import Store
 from scipro_agent.runs.tally import Tally
-from scipro_agent.solvers.outcome import SCORED, Outcome
+from scipro_agent.transcript import SCORED, Outcome
 
 ERRORS_IN_A_ROW = 10
 """After so many, a model's other attempts are left: each could be paid for, and fail alike."""
@@ -40,14 +40,14 @@ class Ledger:
         """Why this job may make no request now, or ""."""
         if self.halted.is_set():
             return self.halt_reason
-        if job.entrant.solver.model and self.budget.left <= 0:
+        if job.config.solver.model and self.budget.left <= 0:
             return self._noted(f"--max-cost {self.budget.cap:g} was reached")
         return ""
 
     def reason_to_leave(self, job: Job) -> str:
         """Why this job should not start, or ""."""
-        if job.entrant.solver.model and self._errors_in_a_row[job.entrant.key] >= ERRORS_IN_A_ROW:
-            name, mode = job.entrant.solver.name, job.entrant.solver.mode
+        if job.config.solver.model and self._errors_in_a_row[job.config.key] >= ERRORS_IN_A_ROW:
+            name, mode = job.config.solver.name, job.config.solver.mode
             return self._noted(f"{name} ({mode}) failed {ERRORS_IN_A_ROW} times in a row")
         return self.refusal(job)
 
@@ -58,11 +58,11 @@ class Ledger:
     def add_request(
         self, job: Job, usage: Usage | None, seconds: float | None, batch: str | None = None
     ) -> None:
-        price = job.entrant.price
+        price = job.config.price
         cost = price.cost(usage, batch=bool(batch)) if price and usage else None
         if self._plan.selects(job):
             with self._lock:
-                self.budget.charge(job.entrant, cost)
+                self.budget.charge(job.config, cost)
         try:
             self.store.add_request(job.key, self._run, usage, cost, seconds, batch)
         except InfrastructureError as fault:
@@ -77,7 +77,7 @@ class Ledger:
     def add_outcome(self, job: Job, outcome: Outcome | None) -> None:
         if outcome is None:
             with self._lock:
-                self.tally.lines[job.entrant.key].skipped += 1
+                self.tally.lines[job.config.key].skipped += 1
             return
         if outcome.fatal:
             self.halt(outcome.reason)
@@ -87,15 +87,15 @@ class Ledger:
             self._count(job, outcome)
 
     def _count(self, job: Job, outcome: Outcome) -> None:
-        line, answer = self.tally.lines[job.entrant.key], outcome.answer
+        line, answer = self.tally.lines[job.config.key], outcome.answer
         points = 0.0 if answer is None else self.store.truth(job.key.problem).score(answer)
         with self._lock:
             line.statuses[outcome.status] += 1
             line.points += points
             if outcome.status not in SCORED:
                 line.last_failure = outcome.reason
-            streak = self._errors_in_a_row[job.entrant.key]
-            self._errors_in_a_row[job.entrant.key] = streak + 1 if outcome.status == "error" else 0
+            streak = self._errors_in_a_row[job.config.key]
+            self._errors_in_a_row[job.config.key] = streak + 1 if outcome.status == "error" else 0
 
 
 class AttemptMeter:

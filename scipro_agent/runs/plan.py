@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from scipro_agent.errors import UsageError
+from scipro_agent.runs.configs import SolverConfig
 from scipro_agent.runs.keys import AttemptKey
-from scipro_agent.runs.lineup import Entrant
 from scipro_agent.runs.store.writer import Store
 from scipro_agent.suites.question import Label, Question
 from scipro_agent.suites.selection import Selection
 
 
 class Job(NamedTuple):
-    entrant: Entrant
+    config: SolverConfig
     key: AttemptKey
 
 
@@ -31,7 +31,7 @@ class Exactly(Selection):
 class Plan:
     """It holds keys alone. Questions wait in the store, so that memory stays flat."""
 
-    entrants: Sequence[Entrant]
+    configs: Sequence[SolverConfig]
     selection: Exactly
     problems: frozenset[str]
     jobs: list[Job]
@@ -42,10 +42,10 @@ class Plan:
     """The most characters in any one question's tables."""
 
     def selects(self, job: Job) -> bool:
-        return job.key.problem in self.problems and job.key.repeat < job.entrant.repeats
+        return job.key.problem in self.problems and job.key.repeat < job.config.repeats
 
 
-def make_plan(questions: Iterable[Question], entrants: Sequence[Entrant], store: Store) -> Plan:
+def make_plan(questions: Iterable[Question], configs: Sequence[SolverConfig], store: Store) -> Plan:
     labels: set[Label] = set()
     problems: set[str] = set()
     superseding = largest = 0
@@ -57,12 +57,10 @@ def make_plan(questions: Iterable[Question], entrants: Sequence[Entrant], store:
             largest = max(largest, sum(map(len, question.problem.datasets.values())))
         if not problems:
             raise UsageError("There are no questions to run.")
-        for entrant in entrants:
-            store.add_solver(entrant.solver.name, entrant.solver.mode, entrant.solver.settings)
-    scored = {key for entrant in entrants for key in store.scored(entrant.key)}
-    selected = [
-        Job(e, key) for problem in problems for e in entrants for key in e.attempts(problem)
-    ]
+        for config in configs:
+            store.add_solver(config.solver.name, config.solver.mode, config.solver.settings)
+    scored = {key for config in configs for key in store.scored(config.key)}
+    selected = [Job(e, key) for problem in problems for e in configs for key in e.attempts(problem)]
     # A problem's key is a hash, so this order is shuffled, yet a resumed run goes on in it.
     # The sort is stable: each question's solvers stay side by side.
     selected.sort(key=lambda job: (job.key.repeat, job.key.problem))
@@ -71,7 +69,7 @@ def make_plan(questions: Iterable[Question], entrants: Sequence[Entrant], store:
     failures = store.failures()
     jobs.sort(key=lambda job: failures.get(job.key, 0))
     return Plan(
-        entrants=entrants,
+        configs=configs,
         selection=Exactly(labels=frozenset(labels)),
         problems=frozenset(problems),
         jobs=jobs,

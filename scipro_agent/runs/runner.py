@@ -24,8 +24,8 @@ class Runner:
 
     def start(self, jobs: Sequence[Job]) -> None:
         """Baselines have a lane of their own, so that they use the cores while models think."""
-        on_host = deque(job for job in jobs if job.entrant.solver.mode == "baseline")
-        others = deque(job for job in jobs if job.entrant.solver.mode != "baseline")
+        on_host = deque(job for job in jobs if job.config.solver.mode == "baseline")
+        others = deque(job for job in jobs if job.config.solver.mode != "baseline")
         self._lanes = (others, on_host)
         self._widen()
 
@@ -74,7 +74,7 @@ class Runner:
         problem = self._ledger.store.problem(job.key.problem)
         self._meters.add(meter := AttemptMeter(self._ledger, job))
         try:
-            outcome = self._executor.attempt(job.entrant.solver, problem, meter)
+            outcome = self._executor.attempt(job.config.solver, problem, meter)
         finally:
             self._meters.discard(meter)
         # An attempt that the run cut short before anything came of it is left, and has not failed.

@@ -8,7 +8,7 @@ from typing import Protocol
 
 from scipro_agent.runs.budget import Budget
 from scipro_agent.runs.plan import Plan
-from scipro_agent.solvers.outcome import SCORED, Status
+from scipro_agent.transcript import SCORED, Status
 
 
 @dataclass
@@ -38,9 +38,9 @@ class Line:
 
 class Tally:
     def __init__(self, plan: Plan, budget: Budget) -> None:
-        totals = Counter(job.entrant for job in plan.jobs)
+        totals = Counter(job.config for job in plan.jobs)
         self.lines = {
-            e.key: Line(e.solver.name, e.solver.mode, totals[e]) for e in plan.entrants if totals[e]
+            e.key: Line(e.solver.name, e.solver.mode, totals[e]) for e in plan.configs if totals[e]
         }
         self.budget = budget
         self.retries = 0

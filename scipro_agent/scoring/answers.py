@@ -10,12 +10,12 @@ import re
 
 from scipro_agent.scoring.choice import marked_answer, unmarked_answer
 from scipro_agent.scoring.lists import list_mentions
-from scipro_agent.scoring.lorentzian import Answer, Form
 from scipro_agent.scoring.mentions import NO_ANSWER, Mention, NoAnswer
 from scipro_agent.scoring.passage import marked_passage
 from scipro_agent.scoring.plaintext import plain_text
 from scipro_agent.scoring.reasoning import without_programs, without_reasoning
 from scipro_agent.scoring.singles import single_mentions
+from scipro_agent.scoring.truth import Form, Numbers
 from scipro_agent.scoring.units import Unit, converted, read_unit
 
 __all__ = ["NoAnswer", "read_answer"]
@@ -25,7 +25,7 @@ _LONGEST_REPLY = 1_000_000
 _LONGEST_PROSE, _LONGEST_ELEMENT = 20_000, 100
 
 
-def read_answer(reply: str, form: Form, length: int, unit: str, *, test: str = "") -> Answer:
+def read_answer(reply: str, form: Form, length: int, unit: str, *, test: str = "") -> Numbers:
     """The number, or the list of `length` numbers, that the reply gives as final, in `unit`.
 
     Raises NoAnswer, with a short reason, rather than guess. With `test`, the letter of the dataset

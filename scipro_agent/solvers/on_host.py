@@ -11,13 +11,13 @@ from typing import Any
 
 from scipro_agent.errors import InfrastructureError
 from scipro_agent.providers.protocol import Meter
-from scipro_agent.scoring.lorentzian import Answer
+from scipro_agent.scoring.truth import Answer
 from scipro_agent.solvers.invoke import Solve, Verdict, invoke
-from scipro_agent.solvers.outcome import Mode, Transcript, Turn
 from scipro_agent.solvers.programs import Program
+from scipro_agent.solvers.resources import Resources
 from scipro_agent.solvers.verdict import answer_in
-from scipro_agent.solvers.workbench import Workbench
 from scipro_agent.suites.question import Problem
+from scipro_agent.transcript import Mode, Transcript, Turn
 
 # A user's function may draw with pyplot or keep state, so it is never called twice at once.
 _one_function_at_a_time = threading.Lock()
@@ -37,8 +37,10 @@ class BaselineSolver:
     def settings(self) -> dict[str, Any]:
         return {"source": self.program.digest}
 
-    def solve(self, problem: Problem, bench: Workbench, meter: Meter, log: Transcript) -> Answer:
-        with bench.fitter() as fitter:
+    def solve(
+        self, problem: Problem, resources: Resources, meter: Meter, log: Transcript
+    ) -> Answer:
+        with resources.fitter() as fitter:
             return _answer(partial(fitter.fit, self.program.module), problem, log)
 
 
@@ -54,7 +56,9 @@ class FunctionSolver:
     def settings(self) -> dict[str, Any]:
         return {"source": self.digest}
 
-    def solve(self, problem: Problem, bench: Workbench, meter: Meter, log: Transcript) -> Answer:
+    def solve(
+        self, problem: Problem, resources: Resources, meter: Meter, log: Transcript
+    ) -> Answer:
         with _one_function_at_a_time:
             return _answer(partial(invoke, self.function), problem, log)
 

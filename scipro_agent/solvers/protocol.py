@@ -7,10 +7,10 @@ from scipro_agent.providers.errors import ContextOverflow, Fatal, SilentCut
 from scipro_agent.providers.protocol import Meter, Model
 from scipro_agent.sandboxes.protocol import SandboxKilled
 from scipro_agent.scoring.answers import NoAnswer
-from scipro_agent.scoring.lorentzian import Answer
-from scipro_agent.solvers.outcome import Mode, Outcome, Transcript
-from scipro_agent.solvers.workbench import Workbench
+from scipro_agent.scoring.truth import Answer
+from scipro_agent.solvers.resources import Resources
 from scipro_agent.suites.question import Problem
+from scipro_agent.transcript import Mode, Outcome, Transcript
 
 
 class NotMyKind(Exception):
@@ -36,16 +36,18 @@ class Solver(Protocol):
         """The model that it pays for, if any."""
         ...
 
-    def solve(self, problem: Problem, bench: Workbench, meter: Meter, log: Transcript) -> Answer:
+    def solve(
+        self, problem: Problem, resources: Resources, meter: Meter, log: Transcript
+    ) -> Answer:
         """Raises NoAnswer where the failure is the solver's own."""
         ...
 
 
-def attempt(solver: Solver, problem: Problem, bench: Workbench, meter: Meter) -> Outcome | None:
+def attempt(solver: Solver, problem: Problem, resources: Resources, meter: Meter) -> Outcome | None:
     """Let the solver try. Only a failure known to be its own doing is ever scored."""
     log = Transcript()
     try:
-        return Outcome("answered", log, solver.solve(problem, bench, meter, log))
+        return Outcome("answered", log, solver.solve(problem, resources, meter, log))
     except NotMyKind:
         return None
     except Exception as failure:

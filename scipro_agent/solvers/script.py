@@ -6,14 +6,14 @@ from typing import Any
 
 from scipro_agent.providers.protocol import Meter
 from scipro_agent.scoring.answers import NoAnswer
-from scipro_agent.scoring.lorentzian import Answer
+from scipro_agent.scoring.truth import Answer
 from scipro_agent.solvers import invoke
-from scipro_agent.solvers.outcome import Mode, Transcript, Turn
 from scipro_agent.solvers.programs import Program
+from scipro_agent.solvers.resources import Resources
 from scipro_agent.solvers.rules import SandboxRules
 from scipro_agent.solvers.verdict import answer_in
-from scipro_agent.solvers.workbench import Workbench
 from scipro_agent.suites.question import Problem
+from scipro_agent.transcript import Mode, Transcript, Turn
 
 _CELL = """\
 # Write {name!r} to a folder of its own, and call its solve() on the data.
@@ -49,13 +49,15 @@ class ScriptSolver:
     def settings(self) -> dict[str, Any]:
         return self.rules.code_settings() | {"source": self.program.digest}
 
-    def solve(self, problem: Problem, bench: Workbench, meter: Meter, log: Transcript) -> Answer:
+    def solve(
+        self, problem: Problem, resources: Resources, meter: Meter, log: Transcript
+    ) -> Answer:
         sources = {**self.program.sources, "scipro_invoke.py": Path(invoke.__file__).read_bytes()}
         code = _CELL.format(
             name=self.name, sources=sources, module=self.program.module, type=problem.type
         )
         timeout = min(self.rules.cell_timeout, self.rules.time_limit)
-        with bench.sandbox(problem.files()) as sandbox:
+        with resources.sandbox(problem.files()) as sandbox:
             cell = sandbox.run(code, timeout)
         log.prompt = problem.statement
         log.turns.append(Turn(cells=[cell]))

@@ -6,11 +6,11 @@ from typing import Any
 from scipro_agent.providers.errors import ProviderError
 from scipro_agent.providers.protocol import Conversation, Meter, Model, Reply
 from scipro_agent.scoring.answers import NoAnswer, read_answer
-from scipro_agent.scoring.lorentzian import Answer
-from scipro_agent.solvers.outcome import Mode, Transcript, Turn
-from scipro_agent.solvers.workbench import Workbench
+from scipro_agent.scoring.truth import Answer
+from scipro_agent.solvers.resources import Resources
 from scipro_agent.suites.prompts import Prompt, text_prompt
 from scipro_agent.suites.question import Problem
+from scipro_agent.transcript import Mode, Transcript, Turn
 
 _CUT_SHORT = {
     "token_limit": "it reached the token limit",
@@ -35,8 +35,10 @@ class TextSolver:
     def begin(self, problem: Problem, log: Transcript) -> Conversation:
         return begin(text_prompt(problem), None, log)
 
-    def solve(self, problem: Problem, bench: Workbench, meter: Meter, log: Transcript) -> Answer:
-        reply, seconds = bench.caller(self.model).ask(self.begin(problem, log), meter)
+    def solve(
+        self, problem: Problem, resources: Resources, meter: Meter, log: Transcript
+    ) -> Answer:
+        reply, seconds = resources.caller(self.model).ask(self.begin(problem, log), meter)
         log.turns.append(Turn(reply, seconds))
         return final_answer(reply, problem)
 
@@ -58,4 +60,10 @@ def final_answer(reply: Reply, problem: Problem) -> Answer:
         raise ProviderError("the provider paused the reply and did not finish it")
     if reason := _CUT_SHORT.get(reply.stop):
         raise NoAnswer(f"{reason} ({reply.detail})" if reply.detail else reason)
-    return read_answer(reply.text, problem.form, problem.length, problem.unit, test=problem.test)
+    return read_answer(
+        reply.text,
+        problem.quantity.form,
+        problem.quantity.length,
+        problem.quantity.unit,
+        test=problem.test,
+    )

@@ -13,13 +13,13 @@ from scipro_agent.providers.protocol import (
 )
 from scipro_agent.sandboxes.protocol import Sandbox
 from scipro_agent.scoring.answers import NoAnswer
-from scipro_agent.scoring.lorentzian import Answer
-from scipro_agent.solvers.outcome import Mode, Transcript, Turn
+from scipro_agent.scoring.truth import Answer
+from scipro_agent.solvers.resources import Resources
 from scipro_agent.solvers.rules import SandboxRules
 from scipro_agent.solvers.text import begin, final_answer, model_settings
-from scipro_agent.solvers.workbench import Workbench
 from scipro_agent.suites.prompts import sandbox_prompt
 from scipro_agent.suites.question import Problem
+from scipro_agent.transcript import Mode, Transcript, Turn
 
 LAST_TURN = "Your next reply is your last turn. Make no call in it, and give your answer."
 
@@ -42,11 +42,13 @@ class ToolLoopSolver:
         prompt = sandbox_prompt(problem, inline_tables=self.rules.inline_tables)
         return begin(prompt, self.rules.tool_description(), log)
 
-    def solve(self, problem: Problem, bench: Workbench, meter: Meter, log: Transcript) -> Answer:
+    def solve(
+        self, problem: Problem, resources: Resources, meter: Meter, log: Transcript
+    ) -> Answer:
         conversation = self.begin(problem, log)
-        with bench.sandbox(problem.files()) as sandbox:
+        with resources.sandbox(problem.files()) as sandbox:
             while True:
-                reply, seconds = bench.caller(self.model).ask(conversation, meter)
+                reply, seconds = resources.caller(self.model).ask(conversation, meter)
                 log.turns.append(turn := Turn(reply, seconds))
                 if reply.stop not in ("tool_calls", "paused"):
                     return final_answer(reply, problem)

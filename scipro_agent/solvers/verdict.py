@@ -4,7 +4,7 @@ import math
 
 from scipro_agent.errors import InfrastructureError
 from scipro_agent.scoring.answers import NoAnswer
-from scipro_agent.scoring.lorentzian import Answer
+from scipro_agent.scoring.truth import Answer
 from scipro_agent.solvers.protocol import NotMyKind
 from scipro_agent.suites.question import Problem
 
@@ -24,8 +24,10 @@ def answer_in(verdict: object, problem: Problem) -> Answer:
 
 
 def _shaped(numbers: list[float], problem: Problem) -> Answer:
-    if len(numbers) != problem.length:
-        raise NoAnswer(f"wrong length: it returned {len(numbers)} numbers, not {problem.length}")
+    if len(numbers) != problem.quantity.length:
+        raise NoAnswer(
+            f"wrong length: it returned {len(numbers)} numbers, not {problem.quantity.length}"
+        )
     if not any(map(math.isfinite, numbers)):
         raise NoAnswer("it returned no finite number")
-    return numbers[0] if problem.form == "number" else numbers
+    return numbers[0] if problem.quantity.form == "number" else numbers

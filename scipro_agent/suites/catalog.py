@@ -8,7 +8,7 @@ from importlib.resources import files
 from types import MappingProxyType
 from typing import Any
 
-from scipro_agent.suites.kind import Kind
+from scipro_agent.suites.question_type import QuestionType
 
 Ranges = Mapping[str, tuple[float, float]]
 
@@ -19,7 +19,7 @@ _Entry = dict[str, Any]
 class Recipe:
     """How to draw the questions of one type."""
 
-    kind: Kind
+    kind: QuestionType
     scene: str
     """The function in `suites/scenes` that draws a dataset's physics, as "module.function"."""
     answer: str
@@ -47,7 +47,7 @@ def recipes() -> Mapping[str, Recipe]:
 
 
 @cache
-def kinds() -> Mapping[str, Kind]:
+def kinds() -> Mapping[str, QuestionType]:
     """What each built-in type asks for, by name."""
     return MappingProxyType({name: recipe.kind for name, recipe in recipes().items()})
 
@@ -72,7 +72,9 @@ def _inherited(name: str, entries: Mapping[str, _Entry]) -> _Entry:
 
 
 def _recipe(name: str, entry: _Entry) -> Recipe:
-    asked = {field.name: entry.pop(field.name) for field in fields(Kind) if field.name in entry}
+    asked = {
+        field.name: entry.pop(field.name) for field in fields(QuestionType) if field.name in entry
+    }
     asked.setdefault("authors_gamma", asked["gamma"])
     asked["tags"] = tuple(asked["tags"])
     entry["noise"] = tuple(map(float, entry["noise"]))
@@ -80,4 +82,4 @@ def _recipe(name: str, entry: _Entry) -> Recipe:
         key: tuple(value) if isinstance(value, list) else (value, value)
         for key, value in entry["ranges"].items()
     }
-    return Recipe(Kind(name, **asked), **entry)
+    return Recipe(QuestionType(name, **asked), **entry)

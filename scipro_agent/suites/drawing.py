@@ -10,7 +10,7 @@ from importlib import import_module
 
 import numpy as np
 
-from scipro_agent.scoring.lorentzian import Answer
+from scipro_agent.scoring.truth import Numbers
 from scipro_agent.suites.catalog import Recipe, recipes, suite_settings
 from scipro_agent.suites.dice import Dice, stream
 from scipro_agent.suites.exposure import LabExposure, PaperExposure, View
@@ -59,7 +59,7 @@ def view_of(recipe: Recipe, scene: Scene, resolution: str) -> View:
     return View(scene, *scene.window.axes(columns, round(columns * recipe.rows_per_column)))
 
 
-def answer_of(recipe: Recipe, view: View) -> Answer:
+def answer_of(recipe: Recipe, view: View) -> Numbers:
     exact = view.scene.answers[recipe.answer](view.columns, view.omega)
     rounded: list[float] = (np.round(np.ravel(exact), _ANSWER_DECIMALS) + 0.0).tolist()
     return rounded[0] if recipe.kind.form == "number" else rounded

@@ -53,7 +53,9 @@ def _words(problem: Problem, data: str) -> str:
     paragraphs = [problem.statement, data]
     # A prompt written elsewhere has its own word on how to reply, which ours could contradict.
     if problem.verbatim_prompt is None:
-        shape = "<number>" if problem.form == "number" else "[<numbers, separated by commas>]"
+        shape = (
+            "<number>" if problem.quantity.form == "number" else "[<numbers, separated by commas>]"
+        )
         paragraphs.append(f"End your reply with a last line of the form\nAnswer: {shape}")
     return "\n\n".join(paragraphs)
 

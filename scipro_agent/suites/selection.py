@@ -20,6 +20,7 @@ class Selection:
     seeds: tuple[int, ...] = ()
     resolution: str | None = None
     intensity: int | None = None
+    rungs: tuple[int, ...] = ()
 
     @property
     def suite_label(self) -> str | None:
@@ -49,4 +50,5 @@ class Selection:
             and (not self.seeds or label.seed in self.seeds)
             and self.resolution in (None, label.resolution)
             and self.intensity in (None, label.intensity)
+            and (not self.rungs or label.rung in self.rungs)
         )

@@ -5,16 +5,16 @@ from string import ascii_uppercase
 
 import numpy as np
 
-from scipro_agent.scoring.lorentzian import Answer, Truth
-from scipro_agent.suites.kind import Kind
+from scipro_agent.scoring.truth import Numbers, Truth
 from scipro_agent.suites.question import Label, Problem, Question
+from scipro_agent.suites.question_type import QuestionType
 from scipro_agent.suites.table import Table
 
-Solved = tuple[Table, Answer]
+Solved = tuple[Table, Numbers]
 
 
 def pose(
-    kind: Kind,
+    kind: QuestionType,
     label: Label,
     examples: Sequence[Solved],
     test: Solved,
@@ -31,7 +31,7 @@ def pose(
     known = {name: answer for name, (_, answer) in zip(tables, examples, strict=False)}
     truth = test[1]
     length = int(np.size(truth))
-    problem = Problem(
+    problem = Problem.lettered(
         id=label.id,
         type=kind.name,
         statement=statement or _statement(kind, tables, known, length),
@@ -47,13 +47,13 @@ def pose(
     )
 
 
-def truth_of(kind: Kind, answer: Answer) -> Truth:
+def truth_of(kind: QuestionType, answer: Numbers) -> Truth:
     scale = float(np.nanmean(np.abs(answer))) if kind.relative_gamma else 1.0
-    return Truth(answer, kind.form, kind.gamma * scale, kind.authors_gamma * scale)
+    return Truth.of(answer, kind.form, kind.gamma * scale, kind.authors_gamma * scale)
 
 
 def _statement(
-    kind: Kind, tables: Mapping[str, Table], examples: Mapping[str, Answer], length: int
+    kind: QuestionType, tables: Mapping[str, Table], examples: Mapping[str, Numbers], length: int
 ) -> str:
     *_, test = tables
     unit = f", in {kind.unit}," if kind.unit else ""
@@ -98,7 +98,7 @@ def _describe(table: Table) -> str:
     )
 
 
-def _examples(kind: Kind, examples: Mapping[str, Answer]) -> str:
+def _examples(kind: QuestionType, examples: Mapping[str, Numbers]) -> str:
     if not examples:
         return ""
     unit = f", in {kind.unit}" if kind.unit else ""
@@ -107,12 +107,12 @@ def _examples(kind: Kind, examples: Mapping[str, Answer]) -> str:
     return "\n".join(lines)
 
 
-def _spelled(answer: Answer) -> str:
+def _spelled(answer: Numbers) -> str:
     # Through NumPy, so that 2, 2.0 and numpy.float64(2) make one statement.
     return str((np.asarray(answer, dtype=float) + 0.0).tolist())
 
 
-def _shape(kind: Kind, length: int) -> str:
+def _shape(kind: QuestionType, length: int) -> str:
     numbers = f"a list of {length} number{'s' * (length != 1)}"
     return {
         "number": "a single number",

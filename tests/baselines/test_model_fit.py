@@ -7,7 +7,7 @@ import pytest
 from scipro_baselines.model_fit import FitFailed, solve
 from scipy import special
 
-from scipro_agent.scoring.lorentzian import lorentzian
+from scipro_agent.scoring.truth import lorentzian
 from scipro_agent.suites.catalog import recipes
 from scipro_agent.suites.drawing import draw_suite
 from scipro_agent.suites.selection import Selection

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 from pytest import approx
 
-from scipro_agent.scoring.lorentzian import Truth
+from scipro_agent.scoring.truth import Truth
 from scipro_agent.suites.catalog import recipes
 from tests.support.reports import add_baselines, as_json, as_rows, standings, words
 from tests.support.stores import StoreBuilder, question, suite
@@ -75,11 +75,11 @@ def test_a_question_with_more_repeats_weighs_no_more(tmp_path):
 
 
 def test_a_row_of_the_csv_holds_all_that_its_score_follows_from(tmp_path):
-    asked = replace(question("D2"), truth=Truth([1.0, 2.0], "set", 0.1, 0.2))
+    asked = replace(question("D2"), truth=Truth.of([1.0, 2.0], "set", 0.1, 0.2))
     with StoreBuilder(tmp_path) as store:
         store.attempt(store.solver(), asked, 0.3)
     (row,) = as_rows(tmp_path)
-    truth = Truth(json.loads(row["truth"]), row["form"], float(row["gamma"]), 1)
+    truth = Truth.of(json.loads(row["truth"]), row["form"], float(row["gamma"]), 1)
     assert truth.score(json.loads(row["answer"])[::-1]) == approx(float(row["score"]))
 
 

@@ -20,8 +20,8 @@ from scipro_agent.reports.report import build_report
 from scipro_agent.runs.store.records import read_records
 from scipro_agent.runs.store.writer import Store
 from scipro_agent.sandboxes.protocol import Cell
-from scipro_agent.suites.kind import Kind
 from scipro_agent.suites.question import Label
+from scipro_agent.suites.question_type import QuestionType
 from scipro_agent.suites.selection import Selection
 from scipro_agent.suites.statement import pose
 from scipro_agent.suites.table import Table
@@ -136,7 +136,9 @@ def test_attempts_can_be_filtered_and_linked_to(open_page, spectra):
 
 def test_a_curve_is_drawn_with_its_answer(open_page, tmp_path):
     plain = question()
-    curve = replace(plain.problem, datasets={"D": "Energy,Counts\n0,9\n1,5\n2,1\n"})
+    curve = replace(
+        plain.problem, contents=plain.problem.files() | {"D.csv": b"Energy,Counts\n0,9\n1,5\n2,1\n"}
+    )
     with StoreBuilder(tmp_path) as store:
         store.attempt(store.solver(), replace(plain, problem=curve), 0.5)
     tab = open_page(tmp_path)
@@ -155,7 +157,10 @@ def test_a_users_own_answers_are_drawn_over_the_data_or_else_beside_it(open_page
     ]
     with StoreBuilder(tmp_path) as store:
         for number, (unit, form, truth, _) in enumerate(cases):
-            kind, label = Kind("", "level", unit, form, 0.5, 0.5), Label("/mine", f"q{number}", "")
+            kind, label = (
+                QuestionType("", "level", unit, form, 0.5, 0.5),
+                Label("/mine", f"q{number}", ""),
+            )
             store.attempt(store.solver(), pose(kind, label, [], (table, truth)), 0.5)
     tab = open_page(tmp_path)
     for number, (_, form, _, figures) in enumerate(cases):

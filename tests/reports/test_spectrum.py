@@ -12,8 +12,8 @@ from scipro_agent.reports.page.pictures import marks_of, spectrum_of
 from scipro_agent.reports.spectrum import draw_spectrum
 from scipro_agent.suites.catalog import kinds
 from scipro_agent.suites.drawing import draw_suite
-from scipro_agent.suites.kind import Kind
 from scipro_agent.suites.question import Label
+from scipro_agent.suites.question_type import QuestionType
 from scipro_agent.suites.selection import Selection
 from scipro_agent.suites.statement import pose
 from scipro_agent.suites.table import Table
@@ -32,7 +32,7 @@ def asked(table, truth, kind):
 
 
 def own(unit, form="number", quantity="position"):
-    return Kind("", quantity, unit, form, 1, 1)
+    return QuestionType("", quantity, unit, form, 1, 1)
 
 
 def lines(table, kind, truth):
@@ -111,7 +111,7 @@ def test_an_empty_spectrum_with_uneven_axes_is_drawn(value):
 
 @pytest.mark.filterwarnings("error")
 def test_a_users_words_stay_text_on_a_sheet(tmp_path):
-    kind = Kind("", NOT_MATH, NOT_MATH, "number", 1, 1)
+    kind = QuestionType("", NOT_MATH, NOT_MATH, "number", 1, 1)
     tables = [
         Table(NOT_MATH, NOT_MATH, ENERGY, MOMENTUM, SPECTRUM.values),
         Table(NOT_MATH, NOT_MATH, ENERGY, None, CURVE.values),

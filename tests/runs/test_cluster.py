@@ -15,7 +15,7 @@ import pytest
 from distributed import Client
 
 import scipro_agent
-from scipro_agent.runs import conduct, runner
+from scipro_agent.runs import execute_run, runner
 from scipro_agent.runs.cluster import fleet, scheduler
 from scipro_agent.runs.store.reader import StoreReader
 from tests.support.cluster import Cluster
@@ -204,9 +204,9 @@ def test_a_request_that_outlasts_ctrl_c_is_recorded_once(cluster, tmp_path, monk
     def threads():
         return set(threading.enumerate()) - earlier
 
-    earlier, leave = set(threading.enumerate()), conduct.Store.__exit__
+    earlier, leave = set(threading.enumerate()), execute_run.Store.__exit__
     monkeypatch.setattr(runner.Runner, "wait", interrupted)
-    monkeypatch.setattr(conduct.Store, "__exit__", close_and_settle)
+    monkeypatch.setattr(execute_run.Store, "__exit__", close_and_settle)
     with Loopback(Step(delay=PATIENCE), keys=KEYS) as server, pytest.raises(KeyboardInterrupt):
         run(server, tmp_path, edges(4), cluster.address)
     assert costs(tmp_path) == [None, None]

@@ -5,21 +5,22 @@ from dataclasses import replace
 import pytest
 
 import scipro_agent
-from scipro_agent.runs.lineup import line_up
+from scipro_agent.runs.configs import build_solvers
 from scipro_agent.runs.settings import Settings
+from scipro_agent.scoring.truth import Truth
 from scipro_agent.suites.question import Problem
 from tests.support.loopback import OVERFLOW, Failure, Loopback
 from tests.support.runs import edges, only_row, rows, run_model
 
 
 def key(mode, **settings):
-    (entrant,) = line_up(["openai/m"], Settings(mode=mode, baselines=False, **settings))
-    return entrant.key
+    (config,) = build_solvers(["openai/m"], Settings(mode=mode, baselines=False, **settings))
+    return config.key
 
 
 def test_keys_are_pinned():
     """If this fails, every user would pay again for what their store already holds."""
-    problem = Problem("q", "A1", "Where?", {"A": "e,1\n2,3\n"}, {}, "number", 1, "eV")
+    problem = Problem.lettered("q", "A1", "Where?", {"A": "e,1\n2,3\n"}, {}, "number", 1, "eV")
     assert problem.key == "77c1b8626bb43b335c1f161a88f20948"
     assert key("text") == "24ecd19062fa3431"
     assert key("sandbox") == "7ef96bd0663e0dfb"
@@ -60,7 +61,7 @@ def test_changed_settings_never_mix(tmp_path):
 
 def test_a_corrected_truth_rescores_without_a_request(tmp_path):
     (question,) = edges()
-    corrected = replace(question, truth=replace(question.truth, answer=1.0))
+    corrected = replace(question, truth=Truth.of(1.0, "number", 0.1, 0.1))
     with Loopback("Answer: 1") as server:
         run_model(server, tmp_path, [question])
         run_model(server, tmp_path, [corrected])

@@ -8,7 +8,7 @@ import pytest
 import scipro_agent
 from scipro_agent.errors import InfrastructureError
 from scipro_agent.solvers.fingerprint import fingerprint
-from scipro_agent.solvers.workbench import Workbench
+from scipro_agent.solvers.resources import Resources
 from tests.support.runs import edges, only_row
 
 
@@ -50,7 +50,7 @@ def test_a_killed_fitter_is_a_fault_and_is_replaced(tmp_path):
     for name, content in edges()[0].problem.files().items():
         (tmp_path / name).write_bytes(content)
     before = set(psutil.Process().children())
-    bench = Workbench()
+    bench = Resources()
     with pytest.raises(InfrastructureError), bench.fitter() as fitter:
         (child,) = set(psutil.Process().children()) - before
         child.kill()

@@ -53,7 +53,7 @@ def test_a_suite_is_27_types_at_five_levels_that_differ_in_noise_alone(suite):
         assert len(levels[0].problem.examples) == (1 if name in ("E2", "E3", "E4") else 3)
         if kind.form == "set":
             assert levels[0].truth.answer == sorted(levels[0].truth.answer)
-            assert levels[0].problem.length == kind.count
+            assert levels[0].problem.quantity.length == kind.count
 
 
 @pytest.mark.parametrize(

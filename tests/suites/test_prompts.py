@@ -2,16 +2,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from scipro_agent.suites.kind import Kind
 from scipro_agent.suites.prompts import sandbox_prompt, text_prompt
 from scipro_agent.suites.question import Label
+from scipro_agent.suites.question_type import QuestionType
 from scipro_agent.suites.statement import pose
 from scipro_agent.suites.table import Table
 
 AXIS = np.array([1.0, 2.5])
 MAP = Table("Field (T)", "Angle, deg", AXIS, AXIS, np.array([[5.0, 6], [7, 8]]))
 CURVE = Table("Shift (1/cm)", "Counts", AXIS, None, np.array([3.0, 4]))
-KIND = Kind("", "node angle", "deg", "per_row", 1, 1, subject="They are torque maps.")
+KIND = QuestionType("", "node angle", "deg", "per_row", 1, 1, subject="They are torque maps.")
 LABEL = Label("suite", "torque", "", seed=987654)
 PROBLEM = pose(KIND, LABEL, [(MAP, [1.25, np.nan])], (MAP, [1.4321, 1.8765])).problem
 

@@ -9,6 +9,8 @@ from typer.testing import CliRunner
 
 from scipro_agent.cli.app import app
 from scipro_agent.sandboxes.protocol import Cell
+from scipro_agent.scoring.truth import Truth
+from scipro_agent.suites.question import Problem
 from tests.support.stores import StoreBuilder, question, suite, transcript
 
 HOSTILE = (
@@ -77,9 +79,11 @@ def hostile_store(folder):
     table = f'"{text.splitlines()[0].replace(chr(34), "")}",0,1\n0,1,2\n2,3,4\n'
     asked = replace(
         plain,
-        problem=replace(plain.problem, id=text, statement=text, unit=text, datasets={"D": table}),
+        problem=Problem.lettered(
+            text, plain.problem.type, text, {"D": table}, {}, "number", 1, text
+        ),
         label=replace(plain.label, suite=f"/{text}", id=text, resolution=None, intensity=None),
-        truth=replace(plain.truth, answer=-2.5),
+        truth=Truth.of(-2.5, "number", 0.1, 0.2),
     )
     log = transcript(Cell(HOSTILE, HOSTILE, "raised", 1.0), final=HOSTILE, prompt=HOSTILE)
     with StoreBuilder(folder) as store:

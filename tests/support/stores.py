@@ -6,11 +6,11 @@ from dataclasses import replace
 from scipro_agent.providers.protocol import Reply, ToolCall, Usage
 from scipro_agent.runs.keys import AttemptKey
 from scipro_agent.runs.store.writer import Store
-from scipro_agent.scoring.lorentzian import Truth
-from scipro_agent.solvers.outcome import Outcome, Transcript, Turn
+from scipro_agent.scoring.truth import Truth
 from scipro_agent.suites.catalog import recipes
 from scipro_agent.suites.order import question_id
 from scipro_agent.suites.question import Label, Problem, Question
+from scipro_agent.transcript import Outcome, Transcript, Turn
 
 SANDBOX = {
     "max_turns": 30,
@@ -30,8 +30,8 @@ def question(type_name="A1", noise=0.0, seed=0, *, data="", **label):
     label = replace(usual, **label)
     table = f"Energy / Momentum,0,1\n0,1,2\n2,{seed},4\n"
     statement = f"Find it at {label.resolution}.{data}"
-    problem = Problem(label.id, label.type, statement, {"D": table}, {}, "number", 1, "eV")
-    return Question(problem, Truth(1.0, "number", 0.1, 0.2), label)
+    problem = Problem.lettered(label.id, label.type, statement, {"D": table}, {}, "number", 1, "eV")
+    return Question(problem, Truth.of(1.0, "number", 0.1, 0.2), label)
 
 
 def suite(types=None, seeds=(0,), **label):

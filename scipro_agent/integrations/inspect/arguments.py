@@ -11,7 +11,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from scipro_agent.errors import InfrastructureError, UsageError
 from scipro_agent.runs.settings import Options, Settings, validate
-from scipro_agent.scoring.lorentzian import Scoring
+from scipro_agent.scoring.truth import Scoring
 from scipro_agent.terminal import printable
 
 _SANDBOX = ("sandbox", "max_turns", "cell_timeout", "time_limit", "images", "inline_tables")

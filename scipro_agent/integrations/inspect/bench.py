@@ -16,10 +16,10 @@ from scipro_agent.providers.images import within_limits
 from scipro_agent.providers.protocol import Conversation, Meter, Model, Reply
 from scipro_agent.sandboxes.pool import Pool
 from scipro_agent.sandboxes.protocol import Cell, Sandbox, SandboxFault, SandboxKilled
-from scipro_agent.solvers.workbench import Asker, Workbench
+from scipro_agent.solvers.resources import Asker, Resources
 
 
-class InspectBench(Workbench):
+class InspectBench(Resources):
     def __init__(self, state: TaskState, relay: Relay, pool: Pool | None) -> None:
         super().__init__()
         self._state, self._relay, self._shared_pool = state, relay, pool

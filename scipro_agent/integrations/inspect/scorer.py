@@ -6,8 +6,8 @@ from typing import Any
 from inspect_ai.scorer import Score, Target
 from inspect_ai.solver import TaskState
 
-from scipro_agent.scoring.lorentzian import Answer, Scoring, Truth
-from scipro_agent.solvers.outcome import SCORED, Status
+from scipro_agent.scoring.truth import Answer, Scoring, Truth
+from scipro_agent.transcript import SCORED, Status
 
 _ENDING = "scipro_agent/ending"
 _TRUTH = ("form", "gamma", "authors_gamma")
@@ -16,7 +16,7 @@ _NOT_ENDED = {"status": "error", "reason": "the sample was stopped before its at
 
 def truth_fields(truth: Truth) -> tuple[str, dict[str, Any]]:
     """A sample's target, and the rest of the truth for its metadata."""
-    return json.dumps(truth.answer), {name: getattr(truth, name) for name in _TRUTH}
+    return json.dumps(truth.answer), {name: getattr(truth.first, name) for name in _TRUTH}
 
 
 def keep_ending(
@@ -32,7 +32,7 @@ def score_of(state: TaskState, target: Target, scoring: Scoring) -> Score:
     status, reason = ending["status"], ending["reason"] or None
     if status not in SCORED:
         return Score.unscored(reason=status, explanation=reason, metadata={"status": status})
-    truth = Truth(json.loads(target.text), **{name: state.metadata[name] for name in _TRUTH})
+    truth = Truth.of(json.loads(target.text), **{name: state.metadata[name] for name in _TRUTH})
     answer = ending["answer"]
     points = 0.0 if answer is None else truth.score(json.loads(answer), scoring)
     return Score(value=points, answer=answer, explanation=reason, metadata={"status": status})

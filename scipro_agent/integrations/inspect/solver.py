@@ -13,8 +13,8 @@ from scipro_agent.integrations.inspect.scorer import keep_ending
 from scipro_agent.providers.protocol import Meter
 from scipro_agent.sandboxes.pool import Pool
 from scipro_agent.solvers import protocol
-from scipro_agent.solvers.outcome import Outcome
 from scipro_agent.suites.question import Problem
+from scipro_agent.transcript import Outcome
 
 # Inspect's clocks are not among them: they also run while a sample waits for a core or a retry.
 _MODELS_OWN_LIMITS = ("token", "message", "turn", "cost")

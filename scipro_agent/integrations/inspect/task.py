@@ -16,10 +16,10 @@ from scipro_agent.integrations.inspect.solver import Course, scipro_solver
 from scipro_agent.providers.protocol import Model
 from scipro_agent.runs.settings import Settings
 from scipro_agent.sandboxes.pool import Pool
-from scipro_agent.solvers.outcome import Transcript
 from scipro_agent.solvers.text import TextSolver
 from scipro_agent.solvers.tool_loop import ToolLoopSolver
 from scipro_agent.suites.question import Question
+from scipro_agent.transcript import Transcript
 from scipro_agent.version import VERSION
 
 _CHOSEN_BY_INSPECT = Model("inspect")

@@ -21,7 +21,7 @@ from scipro_agent.reports.rows import gamma_of
 from scipro_agent.reports.steps import Step, clipped, output_title, steps_of
 from scipro_agent.runs.store.reader import StoreReader
 from scipro_agent.runs.store.records import Spend
-from scipro_agent.scoring.lorentzian import Scoring
+from scipro_agent.scoring.truth import Scoring
 from scipro_agent.suites.table import Table
 from scipro_agent.terminal import printable
 
@@ -127,7 +127,7 @@ def _spectra(
         problem = stores[match.attempt.run.store].problem(key)
         table = Table.from_csv(problem.datasets[problem.test])
         overlay = Overlay.of(problem, table, match.place.truth.answer)
-        drawn[key] = _Drawn(parcels.add(spectrum_of(table, pixels)), overlay, problem.unit)
+        drawn[key] = _Drawn(parcels.add(spectrum_of(table, pixels)), overlay, problem.quantity.unit)
     return parcels, drawn
 
 
@@ -152,7 +152,7 @@ class _Packer:
             "drawnAs": overlay.drawn_as,
             "truth": marks_of(overlay, truth.answer),
             "answer": marks_of(overlay, attempt.answer),
-            "form": truth.form,
+            "form": truth.first.form,
             "gamma": gamma_of(truth, self.scoring),
             "unit": printable(unit),
             "steps": [part for step in steps_of(transcript) for part in self._parts(step)],

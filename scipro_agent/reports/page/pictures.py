@@ -12,8 +12,8 @@ from PIL import Image
 
 from scipro_agent.reports.overlay import Overlay
 from scipro_agent.reports.spectrum import COLOUR_MAP, axis_labels, shade_limits
-from scipro_agent.scoring.lorentzian import Answer
 from scipro_agent.scoring.statistics import Floats
+from scipro_agent.scoring.truth import Answer
 from scipro_agent.suites.table import Table
 
 _SHADES = 64

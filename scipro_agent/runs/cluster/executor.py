@@ -15,9 +15,9 @@ from scipro_agent.runs.cluster.messages import Attempt, Prepare
 from scipro_agent.runs.cluster.scheduler import connect
 from scipro_agent.runs.executor import Say
 from scipro_agent.runs.settings import Settings
-from scipro_agent.solvers.outcome import Outcome, Transcript
 from scipro_agent.solvers.protocol import Solver
 from scipro_agent.suites.question import Problem
+from scipro_agent.transcript import Outcome, Transcript
 
 MOST_LOSSES = 3
 """An attempt may be what ends its workers, and each try may be paid for."""

@@ -26,9 +26,9 @@ from scipro_agent.runs.cluster.messages import (
 )
 from scipro_agent.runs.executor import LocalExecutor
 from scipro_agent.solvers.on_host import BaselineSolver
-from scipro_agent.solvers.outcome import Outcome
 from scipro_agent.solvers.programs import baseline
 from scipro_agent.solvers.protocol import Solver
+from scipro_agent.transcript import Outcome
 
 POLL_SECONDS = 20.0
 WATCH_SECONDS = 1.0

@@ -9,9 +9,9 @@ from typing import Any
 
 from scipro_agent.providers.protocol import Reply, ToolCall, Usage
 from scipro_agent.sandboxes.protocol import Cell
-from scipro_agent.scoring.lorentzian import Answer, Truth
-from scipro_agent.solvers.outcome import Transcript, Turn
+from scipro_agent.scoring.truth import Answer, Truth
 from scipro_agent.suites.question import Label, nan_to_null
+from scipro_agent.transcript import Transcript, Turn
 
 
 def to_json(value: Any) -> str:
@@ -42,12 +42,19 @@ def null_to_nan(answer: float | list[float | None] | None) -> Answer:
 
 
 def encode_truth(truth: Truth) -> str:
-    return to_json(asdict(truth) | {"answer": nan_to_null(truth.answer)})
+    return to_json(
+        {
+            "answer": nan_to_null(truth.answer),
+            "form": truth.first.form,
+            "gamma": truth.gamma,
+            "authors_gamma": truth.first.authors_gamma,
+        }
+    )
 
 
 def decode_truth(text: str) -> Truth:
     fields = json.loads(text)
-    return Truth(**fields | {"answer": null_to_nan(fields["answer"])})
+    return Truth.of(**fields | {"answer": null_to_nan(fields["answer"])})
 
 
 def encode_label(label: Label) -> str:

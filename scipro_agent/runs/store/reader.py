@@ -13,9 +13,9 @@ from scipro_agent.errors import InfrastructureError, UsageError
 from scipro_agent.runs.keys import AttemptKey
 from scipro_agent.runs.store import codec
 from scipro_agent.runs.store.schema import APPLICATION_ID, FORMAT_VERSION
-from scipro_agent.scoring.lorentzian import Truth
-from scipro_agent.solvers.outcome import SCORED, Transcript
+from scipro_agent.scoring.truth import Truth
 from scipro_agent.suites.question import Problem
+from scipro_agent.transcript import SCORED, Transcript
 
 FILE_NAME = "store.sqlite"
 OF_ATTEMPT = "solver = ? AND problem = ? AND repeat = ?"
@@ -100,7 +100,7 @@ class StoreReader:
             fields["verbatim_prompt"] = verbatim and self._text(verbatim)
             fields["datasets"] = {name: self._text(d) for name, d in fields["datasets"].items()}
         fields["examples"] = {name: codec.null_to_nan(a) for name, a in fields["examples"].items()}
-        return Problem(**fields)
+        return Problem.lettered(**fields)
 
     def truth(self, problem: str) -> Truth:
         latest = "SELECT truth FROM questions WHERE problem = ? ORDER BY rowid DESC LIMIT 1"

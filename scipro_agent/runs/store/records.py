@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 from scipro_agent.runs.keys import AttemptKey
 from scipro_agent.runs.store import codec
 from scipro_agent.runs.store.reader import StoreReader
-from scipro_agent.scoring.lorentzian import Answer, Scoring, Truth
-from scipro_agent.solvers.outcome import SCORED, Mode, Status
+from scipro_agent.scoring.truth import Answer, Scoring, Truth
 from scipro_agent.suites.question import Label
 from scipro_agent.suites.selection import BUILT_IN_SUITES, Selection
+from scipro_agent.transcript import SCORED, Mode, Status
 
 TOKEN_KINDS = ("input", "output", "cache_read", "cache_write", "reasoning")
 

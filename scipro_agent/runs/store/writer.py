@@ -4,7 +4,7 @@ import hashlib
 import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
-from dataclasses import astuple, fields
+from dataclasses import astuple
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -18,8 +18,8 @@ from scipro_agent.runs.keys import AttemptKey, solver_key
 from scipro_agent.runs.store import codec
 from scipro_agent.runs.store.reader import FILE_NAME, StoreReader
 from scipro_agent.runs.store.schema import SCHEMA
-from scipro_agent.solvers.outcome import Outcome
 from scipro_agent.suites.question import Problem, Question, nan_to_null
+from scipro_agent.transcript import Outcome
 from scipro_agent.version import VERSION
 
 
@@ -94,7 +94,8 @@ class Store(StoreReader):
     def _add_problem(self, problem: Problem) -> None:
         if self.query("SELECT 1 FROM problems WHERE key = ?", problem.key):
             return
-        body = {field.name: getattr(problem, field.name) for field in fields(problem)} | {
+        body = {name: getattr(problem, name) for name in ("id", "type", "statement")} | {
+            **{name: getattr(problem.quantity, name) for name in ("form", "length", "unit")},
             "datasets": {name: self._add_text(text) for name, text in problem.datasets.items()},
             "examples": {name: nan_to_null(answer) for name, answer in problem.examples.items()},
             "verbatim_prompt": problem.verbatim_prompt and self._add_text(problem.verbatim_prompt),

@@ -6,8 +6,8 @@ from scipro_agent.suites.catalog import kinds
 from scipro_agent.suites.folders.files import Unreadable, quoted
 from scipro_agent.suites.folders.spec import Settings, Spec, did_you_mean
 from scipro_agent.suites.folders.units import parse_unit
-from scipro_agent.suites.kind import Kind
 from scipro_agent.suites.question import Label
+from scipro_agent.suites.question_type import QuestionType
 
 DESCRIPTIVE = ("quantity", "subject", "conventions", "fermi_level", "tier", "tags")
 """The keys that replace a type's own without changing any score."""
@@ -16,20 +16,20 @@ _OWN_KEYS = ("quantity", "unit", "gamma", "form")
 
 @dataclass(frozen=True)
 class Ask:
-    kind: Kind
+    kind: QuestionType
     answer_factor: float | None
     """From the answers' stated unit to the kind's. None where question.toml states no unit."""
     has_own_gamma: bool
 
 
-def built_in(name: str | None) -> Kind | None:
+def built_in(name: str | None) -> QuestionType | None:
     """The type as it applies to any data: where E_F lies is known only of our own simulations."""
     by_lower_case = {known.lower(): kind for known, kind in kinds().items()}
     kind = by_lower_case.get((name or "").lower())
     return kind and replace(kind, fermi_level="")
 
 
-def label_of(kind: Kind, suite: str, question_id: str, noise: float | None) -> Label:
+def label_of(kind: QuestionType, suite: str, question_id: str, noise: float | None) -> Label:
     return Label(suite, question_id, kind.name, noise, tier=kind.tier, tags=kind.tags)
 
 
@@ -54,7 +54,7 @@ def rescaled(value: float, factor: float) -> float:
     return value if factor == 1 else float(f"{value * factor:.14g}")
 
 
-def _own(settings: Settings) -> Kind:
+def _own(settings: Settings) -> QuestionType:
     quantity, unit, gamma, form = (getattr(settings, key) for key in _OWN_KEYS)
     if not quantity or None in (unit, gamma, form):
         missing = [key for key in _OWN_KEYS if getattr(settings, key) is None] or ["quantity"]
@@ -62,10 +62,10 @@ def _own(settings: Settings) -> Kind:
             f"it lacks {', '.join(missing)}. Give quantity, unit, gamma and form, "
             'or a built-in type such as type = "A1".'
         )
-    return Kind("", quantity, unit, form, gamma, gamma)
+    return QuestionType("", quantity, unit, form, gamma, gamma)
 
 
-def _typed(settings: Settings) -> tuple[Kind, float | None]:
+def _typed(settings: Settings) -> tuple[QuestionType, float | None]:
     if (kind := built_in(settings.type)) is None:
         hint = did_you_mean(settings.type or "", kinds())
         raise Unreadable(

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from scipro_agent.scoring.lorentzian import Answer
+from scipro_agent.scoring.truth import Numbers
 from scipro_agent.suites.folders import files
 from scipro_agent.suites.folders.asking import built_in, label_of
 from scipro_agent.suites.folders.cleaning import keep_as_stated, shaped
@@ -15,9 +15,9 @@ from scipro_agent.suites.folders.files import Unreadable, quoted
 from scipro_agent.suites.folders.findings import Findings
 from scipro_agent.suites.folders.plausibility import outside_its_axis
 from scipro_agent.suites.folders.tables import describe, parse_table, read_bounded_text
-from scipro_agent.suites.kind import Kind
 from scipro_agent.suites.order import question_id
 from scipro_agent.suites.question import Question
+from scipro_agent.suites.question_type import QuestionType
 from scipro_agent.suites.selection import Selection
 from scipro_agent.suites.statement import Solved, pose
 from scipro_agent.suites.table import Table
@@ -154,14 +154,16 @@ def _numbers(text: str) -> list[float]:
     return [float(word.replace("−", "-")) for word in words]
 
 
-def _as_they_ask(kind: Kind, answers: list[list[float]]) -> Kind:
+def _as_they_ask(kind: QuestionType, answers: list[list[float]]) -> QuestionType:
     """Their files, not our catalogue, say how many numbers an answer has."""
     if all(len(answer) == 1 for answer in answers):
         return replace(kind, count=None, form="number")
     return replace(kind, count=None, form="set" if kind.form == "number" else kind.form)
 
 
-def _solved(kind: Kind, name: str, table: Table, answer: Answer, found: Findings) -> Solved:
+def _solved(
+    kind: QuestionType, name: str, table: Table, answer: Numbers, found: Findings
+) -> Solved:
     remarks = Findings()
     table, answer = keep_as_stated(kind, table, shaped(kind, answer), remarks)
     remarks.notes.append(describe(table))

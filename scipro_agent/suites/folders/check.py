@@ -28,10 +28,10 @@ def _asks(question: Question) -> str:
     assert kind is not None
     size = {
         "number": "one number",
-        "set": f"a set of {problem.length}",
+        "set": f"a set of {problem.quantity.length}",
         "per_row": "a number for each row",
         "per_column": "a number for each column",
-    }[problem.form]
-    gamma = f"γ = {question.truth.gamma:.3g} {problem.unit}".rstrip()
+    }[problem.quantity.form]
+    gamma = f"γ = {question.truth.gamma:.3g} {problem.quantity.unit}".rstrip()
     examples = f"{len(problem.examples) or 'no'} example{'s' * (len(problem.examples) != 1)}"
     return f"{kind.quantity}{f' ({kind.name})' * bool(kind.name)}; {size}; {gamma}; {examples}"

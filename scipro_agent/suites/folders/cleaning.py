@@ -10,14 +10,14 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from scipro_agent.scoring.lorentzian import Answer
+from scipro_agent.scoring.truth import Numbers
 from scipro_agent.suites.folders.asking import Ask, rescaled
 from scipro_agent.suites.folders.files import Unreadable, quoted
 from scipro_agent.suites.folders.findings import Findings
 from scipro_agent.suites.folders.ordering import put_in_order
 from scipro_agent.suites.folders.plausibility import fits, fits_if_swapped
 from scipro_agent.suites.folders.units import Role, bracketed, parse_unit, role_of, standardise
-from scipro_agent.suites.kind import Kind
+from scipro_agent.suites.question_type import QuestionType
 from scipro_agent.suites.statement import Solved
 from scipro_agent.suites.table import Table
 
@@ -29,7 +29,7 @@ _NAME_THE_AXES = (
 )
 
 
-def clean(ask: Ask, table: Table, answer: Answer, found: Findings) -> Solved:
+def clean(ask: Ask, table: Table, answer: Numbers, found: Findings) -> Solved:
     kind = ask.kind
     # A Fermi-surface map has no energy axis, and its answer no unit.
     is_spectrum = bool(kind.name and kind.unit)
@@ -51,7 +51,7 @@ def clean(ask: Ask, table: Table, answer: Answer, found: Findings) -> Solved:
     return _named(table, found, is_spectrum=is_spectrum), answer
 
 
-def keep_as_stated(kind: Kind, table: Table, answer: Answer, found: Findings) -> Solved:
+def keep_as_stated(kind: QuestionType, table: Table, answer: Numbers, found: Findings) -> Solved:
     """Under a statement written elsewhere, whose answers cannot follow a change of the table."""
     axis = {"per_row": table.rows, "per_column": table.columns}.get(kind.form)
     if axis is not None and len(axis) != np.size(answer):
@@ -91,7 +91,7 @@ def _energy_down_the_rows(table: Table, found: Findings) -> Table:
     return Table(table.column_label, table.row_label, table.columns, table.rows, table.values.T)
 
 
-def _in_standard_units(ask: Ask, table: Table, answer: Answer, found: Findings) -> Solved:
+def _in_standard_units(ask: Ask, table: Table, answer: Numbers, found: Findings) -> Solved:
     kind = ask.kind
     unit = parse_unit(kind.unit)
     assert unit is not None
@@ -134,7 +134,7 @@ def _convert(
     return new_label, np.array(_times(axis.tolist(), factor)), factor
 
 
-def _factor_of_the_answer(ask: Ask, table: Table, answer: Answer, file_factor: float) -> float:
+def _factor_of_the_answer(ask: Ask, table: Table, answer: Numbers, file_factor: float) -> float:
     """An answer without a unit may be in the type's or in the file's. Only one must make sense."""
     if file_factor == 1 or not np.nan_to_num(answer).any():
         return 1.0
@@ -147,7 +147,7 @@ def _factor_of_the_answer(ask: Ask, table: Table, answer: Answer, file_factor: f
     return fitting[0]
 
 
-def _refuse_a_better_reading(kind: Kind, table: Table, answer: Answer) -> None:
+def _refuse_a_better_reading(kind: QuestionType, table: Table, answer: Numbers) -> None:
     """Where the labels leave room for doubt, the answer must not point to another reading."""
     if fits(kind, table, answer):
         return
@@ -157,13 +157,13 @@ def _refuse_a_better_reading(kind: Kind, table: Table, answer: Answer) -> None:
         raise Unreadable(f"the answer fits only if the axes are swapped. {_NAME_THE_AXES}")
 
 
-def _times(answer: Answer, factor: float) -> Answer:
+def _times(answer: Numbers, factor: float) -> Numbers:
     if isinstance(answer, list):
         return [rescaled(value, factor) for value in answer]
     return rescaled(answer, factor)
 
 
-def shaped(kind: Kind, answer: Answer) -> Answer:
+def shaped(kind: QuestionType, answer: Numbers) -> Numbers:
     """The answer in the kind's form: a number, or a list."""
     values: list[float] = np.ravel(answer).astype(float).tolist()
     if np.isnan(values).all() or (kind.form == "set" and np.isnan(values).any()):

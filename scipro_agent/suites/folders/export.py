@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from scipro_agent.errors import UsageError
-from scipro_agent.scoring.lorentzian import Answer
+from scipro_agent.scoring.truth import Numbers
 from scipro_agent.suites.folders.asking import DESCRIPTIVE, built_in
 from scipro_agent.suites.folders.files import MAX_QUESTIONS, blaming
 from scipro_agent.suites.folders.folder import PROMPT_FILE
@@ -133,7 +133,7 @@ def _settings(question: Question) -> dict[str, _Setting]:
     return {key: value for key, value in settings.items() if value is not None}
 
 
-def _toml(value: _Setting | Answer) -> str:
+def _toml(value: _Setting | Numbers) -> str:
     if isinstance(value, str | int | tuple):
         # JSON's escapes are TOML's too, save that TOML also forbids a raw DEL.
         return json.dumps(value, ensure_ascii=False).replace("\x7f", r"\u007f")

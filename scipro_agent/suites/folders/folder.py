@@ -9,7 +9,7 @@ from string import ascii_uppercase
 
 import numpy as np
 
-from scipro_agent.scoring.lorentzian import Answer
+from scipro_agent.scoring.truth import Numbers
 from scipro_agent.suites.catalog import kinds
 from scipro_agent.suites.folders import files
 from scipro_agent.suites.folders.asking import Ask, ask_of, built_in, label_of
@@ -90,7 +90,7 @@ class QuestionFolder:
 
     def _solved(self, entry: Entry, ask: Ask | None, found: Findings) -> Solved | None:
         """Whatever is wrong with the rest, the table is read for its own faults."""
-        answer: Answer | None = None
+        answer: Numbers | None = None
         with found.reading(self._path):
             if entry.file == "":
                 raise Unreadable("a file's name is empty.")
@@ -118,7 +118,7 @@ class QuestionFolder:
             rounded_axes=bool(settings.statement),
         )
 
-    def _cleaned(self, ask: Ask, table: Table, answer: Answer, remarks: Findings) -> Solved:
+    def _cleaned(self, ask: Ask, table: Table, answer: Numbers, remarks: Findings) -> Solved:
         if self._spec.settings.statement:
             if ask.answer_factor not in (None, 1):
                 raise Unreadable(f"under a fixed statement, answers must be in {ask.kind.unit}.")

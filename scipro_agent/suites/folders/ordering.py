@@ -3,14 +3,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from scipro_agent.scoring.lorentzian import Answer, Form
+from scipro_agent.scoring.truth import Form, Numbers
 from scipro_agent.suites.folders.files import Unreadable
 from scipro_agent.suites.folders.findings import Findings
 from scipro_agent.suites.statement import Solved
 from scipro_agent.suites.table import Indices, Table
 
 
-def put_in_order(table: Table, answer: Answer, form: Form, found: Findings) -> Solved:
+def put_in_order(table: Table, answer: Numbers, form: Form, found: Findings) -> Solved:
     """Without empty borders, and with both axes ascending."""
     has_data = ~np.isnan(table.values.reshape(len(table.rows), -1))
     rows = _order(table.rows, np.ravel(has_data.any(axis=1)), "row", found)
@@ -45,7 +45,7 @@ def _order(
     return order
 
 
-def _follow(answer: Answer, order: Indices, size: int, noun: str) -> list[float]:
+def _follow(answer: Numbers, order: Indices, size: int, noun: str) -> list[float]:
     """An answer in the file's order, given with or without the empty border, in the new order."""
     values = np.ravel(answer)
     if len(values) == size:

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scipro_agent.scoring.lorentzian import Answer
+from scipro_agent.scoring.truth import Numbers
 from scipro_agent.suites.folders.units import bracketed, parse_unit
-from scipro_agent.suites.kind import Kind
 from scipro_agent.suites.question import Question
+from scipro_agent.suites.question_type import QuestionType
 from scipro_agent.suites.table import Table
 
 _A_DISTANCE = re.compile(r"width|[fh]whm|gap|split|spacing|separation|period|difference", re.I)
@@ -24,14 +24,14 @@ class Scope(NamedTuple):
     high: float
     is_size: bool = False
 
-    def holds(self, answer: Answer) -> np.ndarray:
+    def holds(self, answer: Numbers) -> np.ndarray:
         values = np.ravel(answer)[~np.isnan(np.ravel(answer))]
         values = np.abs(values) if self.is_size else values
         holds: np.ndarray = (values >= self.low) & (values <= self.high)
         return holds
 
 
-def scope_of(kind: Kind, table: Table) -> Scope | None:
+def scope_of(kind: QuestionType, table: Table) -> Scope | None:
     axes = [Scope(table.row_label, float(table.rows.min()), float(table.rows.max()))]
     if table.columns is not None:
         axes.append(
@@ -55,7 +55,7 @@ def scope_of(kind: Kind, table: Table) -> Scope | None:
     return axis
 
 
-def _own_scope(kind: Kind, axes: list[Scope]) -> Scope | None:
+def _own_scope(kind: QuestionType, axes: list[Scope]) -> Scope | None:
     """The one axis that has the answer's unit."""
     in_unit = [axis for axis in axes if _same_unit(bracketed(axis.label), kind.unit)]
     return in_unit[0] if len(in_unit) == 1 and not _A_DISTANCE.search(kind.quantity) else None
@@ -68,20 +68,20 @@ def _same_unit(first: str | None, second: str) -> bool:
     return first is not None and meaning(first) == meaning(second)
 
 
-def fits(kind: Kind, table: Table, answer: Answer) -> bool:
+def fits(kind: QuestionType, table: Table, answer: Numbers) -> bool:
     """Whether most of the answer lies where the table could show it."""
     scope = scope_of(kind, table)
     return scope is not None and bool(scope.holds(answer).mean() > 0.5)
 
 
-def fits_if_swapped(kind: Kind, table: Table, answer: Answer) -> bool:
+def fits_if_swapped(kind: QuestionType, table: Table, answer: Numbers) -> bool:
     """As after a table was transposed and its corner left as it was."""
     if table.columns is None:
         return False
     return fits(kind, replace(table, rows=table.columns, columns=table.rows), answer)
 
 
-def outside_its_axis(kind: Kind, table: Table, answer: Answer) -> list[str]:
+def outside_its_axis(kind: QuestionType, table: Table, answer: Numbers) -> list[str]:
     """A warning, if any of the answer lies elsewhere."""
     if (scope := scope_of(kind, table)) is None or (inside := scope.holds(answer)).all():
         return []

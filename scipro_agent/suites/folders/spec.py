@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError
 
-from scipro_agent.scoring.lorentzian import Answer, Form
+from scipro_agent.scoring.truth import Form, Numbers
 from scipro_agent.suites.folders.files import (
     FULL_WIDTH,
     MAX_EXAMPLES,
@@ -47,7 +47,7 @@ def _number(value: Any) -> float:
     return number
 
 
-def _answer(value: Any) -> Answer:
+def _answer(value: Any) -> Numbers:
     if isinstance(value, str) and value.strip().startswith("["):
         value = value.strip().strip("[]").split(",")
     return [_number(item) for item in value] if isinstance(value, list) else _number(value)
@@ -76,7 +76,7 @@ class Entry(BaseModel):
     """A [test] or [[examples]] table."""
 
     file: Text | None = _key("a file's name in quotes")
-    answer: Annotated[Answer, BeforeValidator(_answer)] | None = _key(
+    answer: Annotated[Numbers, BeforeValidator(_answer)] | None = _key(
         "a number or a [list] of numbers, with decimal points and no unit"
     )
 

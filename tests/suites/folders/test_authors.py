@@ -25,7 +25,7 @@ def test_text_mode_sends_their_prompt_and_sandbox_mode_replaces_only_the_tables(
     assert problem.datasets["D"].startswith("Energy (eV) / Momentum,-0.25,-0.175,-0.1\n2.5,")
     assert json.loads(problem.files()["examples.json"]) == {"A": -1.5, "B": 2, "C": 3e-5}
     assert (label.id, label.type, label.noise) == ("B1_vF_r100_n20", "B1_vF", 0.2)
-    assert (question.truth.gamma, question.truth.authors_gamma) == (0.01, 0.18)
+    assert (question.truth.gamma, question.truth.first.authors_gamma) == (0.01, 0.18)
 
 
 def test_windows_line_ends_are_sent_unchanged(tmp_path):
@@ -118,6 +118,6 @@ def test_their_files_decide_the_form_of_an_answer_and_the_order_of_its_rows(tmp_
     prompt = write_authors_prompt(tmp_path, "B1_r3_n0", ["[1,2,3,4]"], "[5 6 7 8]")
     (tmp_path / "B1" / "B1_r3_n0_Q.txt").write_text(prompt.replace("\n2.5", "\n-2.5"))
     band, width = read_all(tmp_path)
-    assert (width.problem.form, width.truth.answer) == ("number", 0.2)
+    assert (width.problem.quantity.form, width.truth.answer) == ("number", 0.2)
     assert band.truth.answer == [5, 6, 7, 8]
     assert Table.from_csv(band.problem.datasets["B"]).rows[[0, -1]].tolist() == [-2.5, -2.502]

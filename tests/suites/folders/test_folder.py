@@ -46,7 +46,7 @@ def test_a_type_supplies_wording_and_width_but_no_claim_about_the_fermi_level(tm
     kind, label = kinds()["B1_vF"], question.label
     assert kind.conventions in question.problem.statement
     assert kind.fermi_level not in question.problem.statement
-    assert (question.truth.gamma, question.truth.authors_gamma) == (0.04, 0.72)
+    assert (question.truth.gamma, question.truth.first.authors_gamma) == (0.04, 0.72)
     assert (label.id, label.type, label.tier, label.source) == ("cut", "B1_vF", 3, "us")
     assert label.suite == str(tmp_path.resolve() / "cut")
 

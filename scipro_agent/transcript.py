@@ -5,7 +5,7 @@ from typing import Literal
 
 from scipro_agent.providers.protocol import Reply
 from scipro_agent.sandboxes.protocol import Cell
-from scipro_agent.scoring.lorentzian import Answer
+from scipro_agent.scoring.truth import Answer
 
 Mode = Literal["text", "sandbox", "baseline"]
 Status = Literal["answered", "no_answer", "too_long", "error"]

@@ -4,7 +4,7 @@ from math import inf, nan
 import numpy as np
 import pytest
 
-from scipro_agent.scoring.lorentzian import Truth, lorentzian
+from scipro_agent.scoring.truth import Truth, lorentzian
 from scipro_agent.suites.catalog import kinds
 from scipro_agent.suites.statement import truth_of
 
@@ -17,7 +17,7 @@ def test_a_number_scores_by_its_error_in_units_of_gamma(error, score):
 
 
 def test_an_array_scores_the_mean_of_its_elements_in_their_order():
-    truth = Truth([1, 2, 3], "per_row", 1, 1)
+    truth = Truth.of([1, 2, 3], "per_row", 1, 1)
     assert truth.score([1, 3, 6]) == pytest.approx((1 + 0.5 + 0.1) / 3)
     assert truth.score([3, 2, 1]) == pytest.approx((0.2 + 1 + 0.2) / 3)
 
@@ -25,7 +25,7 @@ def test_an_array_scores_the_mean_of_its_elements_in_their_order():
 @pytest.mark.parametrize("form", ["per_row", "per_column", "set"])
 @pytest.mark.parametrize("answer", [[], 1.0, [1, 2], [1, 2, 3, 3]])
 def test_a_wrong_length_scores_nothing(answer, form):
-    assert Truth([1, 2, 3], form, 1, 1).score(answer) == 0
+    assert Truth.of([1, 2, 3], form, 1, 1).score(answer) == 0
 
 
 @pytest.mark.parametrize("unordered", [False, True])
@@ -42,13 +42,13 @@ def test_where_the_truth_is_nan_the_element_is_left_out(filler, unordered):
 
 
 def test_a_set_takes_the_best_pairing_which_need_not_be_the_sorted_one():
-    truth = Truth([0, 10], "set", 1, 1)
+    truth = Truth.of([0, 10], "set", 1, 1)
     assert truth.score([10, 0]) == 1
     assert truth.score([10, 20]) == pytest.approx((1 + 1 / 401) / 2)
 
 
 def test_one_good_number_cannot_be_used_twice():
-    assert Truth([0, 3], "set", 1, 1).score([0, 0]) == pytest.approx((1 + 0.1) / 2)
+    assert Truth.of([0, 3], "set", 1, 1).score([0, 0]) == pytest.approx((1 + 0.1) / 2)
 
 
 @pytest.mark.parametrize("size", [3, 4, 5, 6])

@@ -22,7 +22,7 @@ class Asker(Protocol):
     def ask(self, conversation: Conversation, meter: Meter) -> tuple[Reply, float]: ...
 
 
-class Workbench:
+class Resources:
     """Safe to share by threads. Closing it ends whatever code is still running."""
 
     def __init__(self) -> None:

@@ -24,7 +24,7 @@ REFERENCES = ("baseline/classic", "baseline/guess")
 
 
 @dataclass(frozen=True, eq=False)
-class Entrant:
+class SolverConfig:
     """A solver as one run enters it."""
 
     solver: Solver
@@ -36,7 +36,7 @@ class Entrant:
         return [AttemptKey(self.key, problem, repeat) for repeat in range(self.repeats)]
 
 
-def line_up(specs: Sequence[Spec], settings: Settings) -> list[Entrant]:
+def build_solvers(specs: Sequence[Spec], settings: Settings) -> list[SolverConfig]:
     """Each model's modes come side by side, and the reference baselines last."""
     named = list(dict.fromkeys(specs)) or [DEFAULT]
     models = name_models(
@@ -52,8 +52,8 @@ def line_up(specs: Sequence[Spec], settings: Settings) -> list[Entrant]:
     if settings.baselines:
         solvers += [BaselineSolver(programs.baseline(s)) for s in REFERENCES if s not in named]
     prices = _prices(models, settings)
-    entrants = [_enter(solver, settings, prices) for solver in solvers]
-    return list({entrant.key: entrant for entrant in entrants}.values())
+    configs = [_enter(solver, settings, prices) for solver in solvers]
+    return list({config.key: config for config in configs}.values())
 
 
 def _is_program(spec: str) -> bool:
@@ -89,14 +89,14 @@ def _prices(models: Sequence[Model], settings: Settings) -> dict[str, Price | No
     return listed | {model.spec: price_of(model, settings.price) for model in lacking or models}
 
 
-def _enter(solver: Solver, settings: Settings, prices: dict[str, Price | None]) -> Entrant:
+def _enter(solver: Solver, settings: Settings, prices: dict[str, Price | None]) -> SolverConfig:
     key = solver_key(solver.name, solver.mode, solver.settings)
     if solver.model is None:
-        return Entrant(solver, key, repeats=1, price=None)
+        return SolverConfig(solver, key, repeats=1, price=None)
     price = prices[solver.model.spec]
     if price is None and settings.max_cost is not None:
         raise UsageError(
             f"--max-cost needs a price, and none is known for {solver.name}. "
             "Give --price IN,OUT in US dollars per million tokens."
         )
-    return Entrant(solver, key, settings.repeats, price)
+    return SolverConfig(solver, key, settings.repeats, price)

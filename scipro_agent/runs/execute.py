@@ -9,9 +9,9 @@ from scipro_agent.providers.catalog import public_url
 from scipro_agent.runs.batching import Batching
 from scipro_agent.runs.budget import Budget
 from scipro_agent.runs.cluster import cluster_executor
+from scipro_agent.runs.configs import SolverConfig
 from scipro_agent.runs.executor import Executor, LocalExecutor, Say
 from scipro_agent.runs.ledger import Ledger
-from scipro_agent.runs.lineup import Entrant
 from scipro_agent.runs.plan import Job, Plan, make_plan
 from scipro_agent.runs.runner import GRACE_SECONDS, Runner
 from scipro_agent.runs.settings import Settings
@@ -30,11 +30,14 @@ class Ending:
     """Why attempts were left."""
 
 
-def conduct(
-    entrants: Sequence[Entrant], questions: Iterable[Question], settings: Settings, watcher: Watcher
+def execute_run(
+    configs: Sequence[SolverConfig],
+    questions: Iterable[Question],
+    settings: Settings,
+    watcher: Watcher,
 ) -> Ending:
     with Store(settings.folder) as store:
-        plan = make_plan(questions, entrants, store)
+        plan = make_plan(questions, configs, store)
         tally = Tally(plan, Budget(plan, store, settings.max_cost))
         _announce(plan, watcher.say)
         if not plan.jobs:
@@ -52,7 +55,7 @@ def conduct(
 
 
 def _executor(jobs: Sequence[Job], settings: Settings, say: Say) -> Executor:
-    solvers = [entrant.solver for entrant in dict.fromkeys(job.entrant for job in jobs)]
+    solvers = [config.solver for config in dict.fromkeys(job.config for job in jobs)]
     if solvers and settings.scheduler is not None:
         return cluster_executor(solvers, settings, say)
     return LocalExecutor(solvers, settings, say)
@@ -80,7 +83,7 @@ def _do(batching: Batching, executor: Executor, ledger: Ledger, watcher: Watcher
 
 def _details(settings: Settings, plan: Plan) -> dict[str, Any]:
     recorded = settings.model_dump(include={"concurrency", "repeats", "max_cost", "price", "batch"})
-    models = [entrant.solver.model for entrant in plan.entrants if entrant.solver.model]
+    models = [config.solver.model for config in plan.configs if config.solver.model]
     recorded["base_urls"] = {model.spec: url for model in models if (url := public_url(model))}
     return {name: value for name, value in recorded.items() if value}
 

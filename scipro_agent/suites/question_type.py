@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from scipro_agent.scoring.lorentzian import Form
+from scipro_agent.scoring.truth import Form
 
 
 @dataclass(frozen=True)
-class Kind:
+class QuestionType:
     name: str
     """"B1_vF", or "" for a user's own quantity."""
     quantity: str
