@@ -27,6 +27,8 @@ class Problem:
     quantities: tuple[Quantity, ...]
     verbatim_prompt: str | None = None
     """A text prompt written elsewhere, which text mode sends unchanged."""
+    asks_for: str = field(default="", compare=False)
+    """What a lettered problem's statement calls its quantity, such as "Fermi level"."""
 
     @classmethod
     def lettered(
@@ -40,13 +42,14 @@ class Problem:
         length: int,
         unit: str,
         verbatim_prompt: str | None = None,
+        asks_for: str = "",
     ) -> "Problem":
         """A problem as the paper poses it: tables A, B, …, and one quantity of the last."""
         known = {name: nan_to_null(answer) for name, answer in examples.items()}
         contents = {f"{name}.csv": text.encode() for name, text in datasets.items()}
         contents[EXAMPLES_FILE] = json.dumps(known).encode()
         asked = Quantity(UNNAMED, form, unit, length)
-        return cls(id, type, statement, contents, (asked,), verbatim_prompt)
+        return cls(id, type, statement, contents, (asked,), verbatim_prompt, asks_for)
 
     def files(self) -> dict[str, bytes]:
         return dict(self.contents)
