@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from ..datafolder import Array, Spectrum, read_examples, read_test
+from ..dispatch import NamedAnswer, frontier_method
 from . import bands, doping, edge, linewidths
 from .peaks import FitFailed
 
@@ -38,8 +39,10 @@ _METHODS: dict[str, Callable[[Spectrum], float | Array]] = {
 _FEWEST_POINTS = 8
 
 
-def solve(folder: Path, question_type: str) -> float | list[float]:
+def solve(folder: Path, question_type: str) -> float | list[float] | NamedAnswer:
     """The answer for the folder's last dataset. A fit that fails raises FitFailed."""
+    if method := frontier_method(__name__, question_type):
+        return method(folder)
     if question_type not in _METHODS:
         raise NotImplementedError(f"classic has no method for questions of type {question_type!r}")
     answer = _METHODS[question_type](_usable(read_test(folder)))

@@ -9,12 +9,17 @@ from pathlib import Path
 import numpy as np
 
 from ..datafolder import Array
+from ..dispatch import NamedAnswer, frontier_method
 from .clues import Clues, read_clues
 from .decision import best_array, best_set, unlike_examples
 from .priors import PRIORS, Dice
 
 
-def solve(folder: Path, question_type: str) -> float | list[float]:
+def solve(folder: Path, question_type: str) -> float | list[float] | NamedAnswer:
+    if method := frontier_method(__name__, question_type):
+        return method(folder)
+    if not (folder / "examples.json").exists():
+        raise NotImplementedError("a guess needs a built-in type or an example")
     clues = read_clues(folder)
     prior = PRIORS.get(question_type.partition("_L")[0])
     if prior is None:

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ..datafolder import Spectrum, read_examples, read_test
+from ..dispatch import NamedAnswer, frontier_method
 from . import dispersion, edge, features
 from .band import Form
 from .conventions import Example, Measurement, learn
@@ -42,8 +43,10 @@ _ANALYSES: dict[str, Analysis] = {
 }
 
 
-def solve(folder: Path, question_type: str) -> float | list[float]:
+def solve(folder: Path, question_type: str) -> float | list[float] | NamedAnswer:
     """The answer for the folder's last dataset. Raises `FitFailed` if the data yield none."""
+    if method := frontier_method(__name__, question_type):
+        return method(folder)
     if question_type not in _ANALYSES:
         raise NotImplementedError(f"model-fit has no model for the type {question_type!r}")
     analyse = _ANALYSES[question_type]

@@ -21,7 +21,7 @@ def _flag(name: str, metavar: str, text: str) -> typer.models.OptionInfo:
     return option
 
 
-Suite = Annotated[str | None, _flag("--suite", "paper|lab|DIR", "A built-in suite or a folder.")]
+Suite = Annotated[str | None, _flag("--suite", "NAME|DIR", "paper, lab, frontier or a folder.")]
 Questions = Annotated[list[str] | None, _flag("--questions", "PATTERNS", "Types or ids: 'A1,B*'.")]
 Noise = Annotated[list[str] | None, _flag("--noise", "LEVELS", "Noise levels: 0,0.4.")]
 Rung = Annotated[list[str] | None, _flag("--rung", "RUNGS", "Frontier rungs, from 1 to 8: 1,2.")]

@@ -33,6 +33,12 @@ def list_questions(
     from scipro_agent.reports.listing import footnote, question_table
 
     selection = options.selection(suite, questions, noise, seed, resolution, intensity, rung)
+    if selection.suite == "frontier":
+        from scipro_agent.reports.frontier import ladder_listing
+        from scipro_agent.suites.frontier import plan_suite
+
+        Console().print(ladder_listing(plan_suite(selection)))
+        return
     with _counted(selection) as selected:
         table = question_table(selected)
     Console().print(table, footnote(table.row_count))

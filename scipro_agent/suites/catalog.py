@@ -58,6 +58,12 @@ def suite_settings() -> Mapping[str, Any]:
     return MappingProxyType(_read("suites.toml"))
 
 
+def default_time_limit(suite: str | None) -> float | None:
+    """The seconds that a solver gets on this suite, if the suite has its own default."""
+    limit: float | None = suite_settings()["time_limit"].get(suite)
+    return limit
+
+
 def _read(name: str) -> _Entry:
     return tomllib.loads(files("scipro_questions").joinpath(name).read_text(encoding="utf-8"))
 

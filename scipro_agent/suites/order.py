@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from scipro_agent.errors import UsageError
 from scipro_agent.suites.catalog import Recipe, recipes, suite_settings
-from scipro_agent.suites.selection import BUILT_IN_SUITES, Selection
+from scipro_agent.suites.selection import Selection
 
 RESOLUTIONS = ("small", "medium", "large")
 FEWEST_COLUMNS, MOST_COLUMNS = 10, 1000
@@ -30,18 +30,19 @@ def question_id(type_name: str, level: float) -> str:
 
 def place_order(selection: Selection) -> Order:
     suite = selection.suite or "paper"
-    if suite not in BUILT_IN_SUITES:
-        raise UsageError(f"{suite!r} is not a built-in suite. Those are paper and lab.")
+    if suite not in ("paper", "lab"):
+        raise UsageError(f"{suite!r} is not a built-in suite of spectra. Those are paper and lab.")
     return Order(
         suite,
-        _seeds(selection.seeds),
+        checked_seeds(selection.seeds),
         _resolution(selection.resolution),
         _intensity(suite, selection.intensity),
         _levels(suite, selection),
     )
 
 
-def _seeds(seeds: tuple[int, ...]) -> tuple[int, ...]:
+def checked_seeds(seeds: tuple[int, ...]) -> tuple[int, ...]:
+    """The distinct seeds, or the default one."""
     for seed in seeds:
         if not 0 <= seed <= MOST_SEED:
             raise UsageError(f"--seed takes whole numbers from 0 to 2^63 − 1, not {seed}.")

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from scipro_agent.scoring.truth import Quantity
 from scipro_agent.suites.question import Problem
 from scipro_agent.suites.table import header_cells
 
@@ -11,6 +12,11 @@ _TABLE_LAYOUT = (
     "and then that row's data."
 )
 _CURVE_LAYOUT = "In a curve, the first line names the two columns. Every later line is one point."
+_ANSWER_FILE = (
+    "Or write that object to answer.json in the working directory, and state no answer in your "
+    "reply. The file counts even if your turns or your time run out, so keep your best answer so "
+    "far in it."
+)
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,9 @@ class Prompt:
 
 def text_prompt(problem: Problem) -> Prompt:
     """The statement, then every dataset as a table, as in section 3.2 of the paper."""
+    if problem.is_named:
+        words = [problem.statement, "The files follow, each under its name.", _json_reply(problem)]
+        return Prompt("\n\n".join(words), _inline_files(problem))
     if (verbatim := problem.verbatim_prompt) is not None:
         _, _, tables = verbatim.partition(problem.statement)
         return Prompt(verbatim.removesuffix(tables), tables)
@@ -36,6 +45,8 @@ def text_prompt(problem: Problem) -> Prompt:
 
 def sandbox_prompt(problem: Problem, *, inline_tables: bool = False) -> Prompt:
     """The statement, then the names and layout of the files."""
+    if problem.is_named:
+        return _named_sandbox_prompt(problem, inline_tables)
     files = ", ".join(f"Dataset {name} is {name}.csv" for name in problem.datasets)
     data = (
         "The data are comma-separated files in the working directory of your `python` tool: "
@@ -47,6 +58,38 @@ def sandbox_prompt(problem: Problem, *, inline_tables: bool = False) -> Prompt:
         return Prompt(_words(problem, data))
     data += " The same datasets also follow as tab-separated text."
     return Prompt(_words(problem, data), _tables(problem))
+
+
+def _named_sandbox_prompt(problem: Problem, inline_files: bool) -> Prompt:
+    data = (
+        "These files are in the working directory of your `run_python` tool: "
+        f"{', '.join(problem.contents)}."
+    )
+    if inline_files:
+        data += " They also follow, each under its name."
+    words = [problem.statement, data, _json_reply(problem), _ANSWER_FILE]
+    return Prompt("\n\n".join(words), _inline_files(problem) if inline_files else "")
+
+
+def _json_reply(problem: Problem) -> str:
+    members = ", ".join(f'"{asked.name}": {_json_shape(asked)}' for asked in problem.quantities)
+    return f"End your reply with a JSON object, in the form\nAnswer: {{{members}}}"
+
+
+def _json_shape(quantity: Quantity) -> str:
+    if quantity.form == "number":
+        return "<number>"
+    if quantity.form == "parts":
+        return f"[[{', '.join(f'<{name}>' for name in quantity.fields)}], ...]"
+    count = "" if quantity.length is None else f"{quantity.length} "
+    return f"[<{count}numbers, separated by commas>]"
+
+
+def _inline_files(problem: Problem) -> str:
+    return "".join(
+        f"\n\nFile {name}\n{content.decode().rstrip()}"
+        for name, content in problem.contents.items()
+    )
 
 
 def _words(problem: Problem, data: str) -> str:

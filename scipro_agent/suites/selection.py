@@ -7,7 +7,7 @@ from pathlib import Path
 
 from scipro_agent.suites.question import Label
 
-BUILT_IN_SUITES = ("paper", "lab")
+BUILT_IN_SUITES = ("paper", "lab", "frontier")
 
 
 @dataclass(frozen=True)
