@@ -1,0 +1,51 @@
+"""Images of many overlapping ridges on a smooth background, and how well counts determine each."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from scipro_agent.spectra.arrays import Array
+
+
+def quadratic_terms(columns: Array, rows: Array) -> Array:
+    """The images of 1, x, y, x², xy and y², where x and y run from −1 to 1 along the two axes."""
+    x, y = np.meshgrid(*(2 * (axis - axis.min()) / np.ptp(axis) - 1 for axis in (columns, rows)))
+    return np.array([np.ones_like(x), x, y, x * x, x * y, y * y])
+
+
+@dataclass(frozen=True, slots=True)
+class RidgeErrors:
+    """What an image of counts says about each of its ridges, to second order in the likelihood."""
+
+    covariance: Array
+    """Of each ridge's parameters, with everything else free: (ridge, parameter, parameter)."""
+    deletion_cost: Array
+    """The rise in −2 ln L where a ridge is left out and everything else is fitted again."""
+
+
+def ridge_errors(
+    derivatives: Array, expected: Array, spreads: Array, brighten: Array, background_spreads: Array
+) -> RidgeErrors:
+    """Each ridge's errors and deletion cost, from the Fisher matrix of Poisson counts.
+
+    `derivatives` are those of the `expected` counts, a row for each parameter and a column for
+    each pixel: ridge after ridge, and then the background. They are overwritten, being large.
+    `spreads` are the standard deviations of a ridge's parameters before any data are seen, and
+    `brighten` is the step in them that adds 1 to the logarithm of its brightness everywhere.
+    """
+    from scipy.linalg import cholesky
+    from scipy.linalg.lapack import dtrtri
+
+    size = spreads.size
+    count = (len(derivatives) - background_spreads.size) // size
+    derivatives /= np.sqrt(expected)
+    information = derivatives @ derivatives.T
+    prior = np.concatenate([np.tile(spreads, count), background_spreads]) ** -2.0
+    information[np.diag_indices_from(information)] += prior
+    # With information = UᵀU, the covariance is U⁻¹U⁻ᵀ, of which only diagonal blocks are needed.
+    root, _ = dtrtri(cholesky(information.T, overwrite_a=True), overwrite_c=True)
+    blocks = np.ascontiguousarray(root[: count * size]).reshape(count, size, -1)
+    covariance = blocks @ blocks.transpose(0, 2, 1)
+    # A ridge's image is its own derivative along `brighten`, so deleting it is a step of −1.
+    from_data = np.linalg.inv(covariance) - np.diag(spreads**-2.0)
+    return RidgeErrors(covariance, from_data @ brighten @ brighten)
