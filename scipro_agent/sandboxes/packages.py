@@ -37,6 +37,12 @@ def pinned_packages() -> dict[str, str]:
     return dict(re.findall(r"^([\w.-]+)==(\S+)$", _REQUIREMENTS.read_text("utf-8"), re.MULTILINE))
 
 
+def told_packages() -> dict[str, str]:
+    """The packages that a model is told of, with their versions. Attempts are keyed on these."""
+    pins = pinned_packages()
+    return {name: pins[name] for name in ("numpy", "scipy", "pandas", "matplotlib")}
+
+
 def packages_name(python: Python) -> str:
     return f"packages-{digest(sorted(pinned_packages().items()), python)}"
 

@@ -29,11 +29,13 @@ class Cell:
     """What the model is told: never empty, and saying so if it was cut, stopped or restarted."""
     outcome: CellOutcome
     seconds: float
-    """The code's own time, without any wait for the sandbox or for a core."""
+    """The code's own time: what it computed, slept or blocked, without any wait for the machine."""
     images: tuple[bytes, ...] = ()
     """Plots as PNG, already within every provider's limits on size."""
     data: Any = None
     """The last value displayed as `application/json`: how a script returns a long answer."""
+    timed_out: bool = False
+    """Whether it reached its deadline, be it then interrupted or its kernel restarted."""
 
 
 class SandboxKilled(Exception):
@@ -44,7 +46,18 @@ class SandboxFault(InfrastructureError):
     """The sandbox failed, and not by the solver's doing."""
 
 
+class SandboxEvicted(SandboxFault):
+    """The sandbox was ended to leave memory to older ones. Lease another and repeat its cells."""
+
+
 class Sandbox(Protocol):
     def run(self, code: str, timeout: float) -> Cell:
         """Run a cell on the stateful kernel. Raises SandboxKilled or SandboxFault."""
+        ...
+
+    def read(self, name: str, limit: int) -> bytes | None:
+        """Up to `limit + 1` bytes of a regular file in the working directory, or None without one.
+
+        It runs no code and follows no link. Raises as `run` does.
+        """
         ...
