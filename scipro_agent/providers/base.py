@@ -1,13 +1,25 @@
 """What the three APIs have in common. Each adds how it writes a request and reads a reply."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from scipro_agent.providers.errors import Transient
+from scipro_agent.providers.errors import ServerCap, Transient
 from scipro_agent.providers.failures import Complaint
+from scipro_agent.providers.faults import breaks_off, find_slip, is_at_cap, server_cap
 from scipro_agent.providers.images import within_limits
-from scipro_agent.providers.protocol import Conversation, Json, Model, Reply, Usage
+from scipro_agent.providers.protocol import (
+    Conversation,
+    Json,
+    Message,
+    Model,
+    Part,
+    Reply,
+    ToolResult,
+    Usage,
+)
 from scipro_agent.providers.services import name_of
 from scipro_agent.providers.truncation import refuse_if_cut
 
@@ -15,6 +27,16 @@ if TYPE_CHECKING:
     from scipro_agent.providers.transport import Transport
 
 ENDED_EARLY = "the reply ended before it was complete"
+NO_TEXT = "(no reply)"
+"""In the history in place of a blank reply, which the services write and refuse to read."""
+
+
+@dataclass(frozen=True)
+class UserTurn:
+    """All that lies between two replies, which some servers take only as one message."""
+
+    results: list[ToolResult]
+    parts: list[Part]
 
 
 class StreamingProvider(ABC):
@@ -39,7 +61,7 @@ class StreamingProvider(ABC):
             usage = self.usage(raw["usage"]) if isinstance(raw.get("usage"), dict) else None
             # Zeros are what a gateway sends when it has not counted.
             usage = usage if usage and usage.input else None
-            reply = self.read(raw, usage)
+            reply = self._judged(request, self.read(request, raw, usage))
         except Complaint as complaint:
             billed = usage is not None or complaint.cause == "server"
             error = self._transport.error(complaint, billed=billed)
@@ -50,7 +72,23 @@ class StreamingProvider(ABC):
             raise Transient(message, billed=True, usage=usage) from None
         if usage:
             refuse_if_cut(self.model, request, usage)
+        if message := server_cap(self.model, reply):
+            raise ServerCap(message, billed=True, usage=usage)
         return reply
+
+    def _judged(self, request: Json, reply: Reply) -> Reply:
+        """The reply as it really ended, whatever the server calls it."""
+        if reply.stop in ("finished", "tool_calls") and is_at_cap(self.model, reply):
+            return replace(reply, stop="token_limit", calls=(), slip="")
+        if reply.stop == "tool_calls" and not reply.calls:
+            raise Complaint("the server announced a tool call and sent none")
+        if reply.stop != "finished" or reply.slip:
+            return reply
+        slip = find_slip(reply.text, reply.reasoning, has_tool="tools" in request)
+        # Usage comes last, so a gateway that lost its upstream closes the stream without it.
+        if reply.usage is None and slip != "call_as_text" and breaks_off(reply.text):
+            raise Complaint(f"{ENDED_EARLY}: it has no usage, and no whole last sentence")
+        return replace(reply, slip=slip)
 
     @abstractmethod
     def write(self, conversation: Conversation) -> Json:
@@ -64,8 +102,31 @@ class StreamingProvider(ABC):
     def usage(self, counts: Json) -> Usage: ...
 
     @abstractmethod
-    def read(self, raw: Json, usage: Usage | None) -> Reply:
+    def read(self, request: Json, raw: Json, usage: Usage | None) -> Reply:
         """Raises a Complaint if the body reports a failure."""
+
+
+def turns(conversation: Conversation) -> Iterator[Reply | UserTurn]:
+    """The conversation, with what the user's side sent between two replies as one turn."""
+    for by_model, group in groupby(conversation.messages, lambda m: isinstance(m, Reply)):
+        messages = list(group)
+        if by_model:
+            yield from (message for message in messages if isinstance(message, Reply))
+        else:
+            results = [message for message in messages if isinstance(message, ToolResult)]
+            parts = [part for m in messages if isinstance(m, Message) for part in m.parts]
+            yield UserTurn(results, [p for p in parts if isinstance(p, bytes) or p.strip()])
+
+
+def content(
+    parts: Iterable[Part], text_type: str, image: Callable[[bytes], Json]
+) -> str | list[Json]:
+    """A message's content: a plain string, which every server takes, unless it holds images."""
+    parts = list(parts)
+    texts = [part for part in parts if isinstance(part, str)]
+    if len(texts) == len(parts):
+        return "\n\n".join(texts)
+    return [{"type": text_type, "text": p} if isinstance(p, str) else image(p) for p in parts]
 
 
 def count(counts: Any, *path: str) -> int:

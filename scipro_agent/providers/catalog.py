@@ -1,6 +1,7 @@
 """From the names on the command line to providers. An SDK loads only when one is connected."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -16,6 +17,7 @@ from scipro_agent.providers.thinking import thinking_fields
 __all__ = ["check", "connect", "key_variables", "name_models", "public_url"]
 
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
+MOST_MAX_TOKENS = 10_000_000
 
 _PROVIDERS: dict[str, type[StreamingProvider]] = {
     "responses": Responses,
@@ -42,19 +44,27 @@ def name_models(
     effort: str | None = None,
     max_tokens: int | None = None,
     extra: Mapping[str, Any] | None = None,
+    label: str | None = None,
+    key_variable: str | None = None,
 ) -> list[Model]:
     """The distinct models named, with their settings checked. It needs no key and no network."""
     specs = list(dict.fromkeys(specs))
     prefixes = {_prefix(spec) for spec in specs}
     if effort is not None and effort not in EFFORTS:
         raise UsageError(f"--effort takes one of {', '.join(EFFORTS)}, not {effort!r}.")
-    if max_tokens is not None and max_tokens < 1:
-        raise UsageError(f"--max-tokens takes a positive number, not {max_tokens}.")
+    if max_tokens is not None and not 1 <= max_tokens <= MOST_MAX_TOKENS:
+        raise UsageError(f"--max-tokens takes a positive number, up to {MOST_MAX_TOKENS:,}.")
     fields = _checked_extra({} if extra is None else extra)
+    if key_variable is not None and not re.fullmatch("[A-Z_][A-Z0-9_]{0,99}", key_variable):
+        # The value is not quoted, since it may be the key itself.
+        raise UsageError(
+            "key_variable takes the name of an environment variable, in capitals, such as "
+            "MY_SERVER_KEY, and never the key."
+        )
+    settings = (effort, max_tokens, fields, label, key_variable)
     served = None if base_url is None else _served_at_base_url(prefixes)
     models = [
-        Model(spec, base_url if _prefix(spec) == served else None, effort, max_tokens, fields)
-        for spec in specs
+        Model(spec, base_url if _prefix(spec) == served else None, *settings) for spec in specs
     ]
     for model in models:
         url_of(model)

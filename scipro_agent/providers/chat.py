@@ -5,19 +5,29 @@ from collections.abc import Iterator
 from typing import Any
 
 from scipro_agent.providers import tool
-from scipro_agent.providers.base import ENDED_EARLY, StreamingProvider, count
+from scipro_agent.providers.base import (
+    ENDED_EARLY,
+    NO_TEXT,
+    StreamingProvider,
+    UserTurn,
+    content,
+    count,
+    turns,
+)
 from scipro_agent.providers.chat_stream import assemble_completion
 from scipro_agent.providers.failures import Complaint
 from scipro_agent.providers.images import data_url
-from scipro_agent.providers.protocol import Conversation, Exchange, Json, Reply, Stop, Usage
+from scipro_agent.providers.protocol import Conversation, Json, Part, Reply, Stop, Usage
 
 _STOPS: dict[str, Stop] = {
     "length": "token_limit",
     "max_tokens": "token_limit",
+    "max_output_tokens": "token_limit",
     "model_length": "context_full",
     "content_filter": "refusal",
 }
 _FAILURE = re.compile("error|fail|abort|cancel|interrupt|time.?out|insufficient", re.IGNORECASE)
+_MALFORMED_CALL = re.compile("malformed_function_call|unexpected_tool_call", re.IGNORECASE)
 _THINKING_START = re.compile(r"\s*<(?:think|thinking|thought)>")
 _THINKING_END = re.compile(r"</(?:think|thinking|thought)>")
 
@@ -26,9 +36,11 @@ class Chat(StreamingProvider):
     path = "/chat/completions"
 
     def write(self, conversation: Conversation) -> Json:
-        messages: list[Json] = [{"role": "user", "content": conversation.prompt}]
-        for exchange in conversation.exchanges:
-            messages += _replayed(exchange)
+        messages: list[Json] = []
+        if conversation.system:
+            messages.append({"role": "system", "content": conversation.system})
+        for turn in turns(conversation):
+            messages += [_replayed(turn)] if isinstance(turn, Reply) else _said(turn)
         request: Json = {"messages": messages, "stream_options": {"include_usage": True}}
         if description := conversation.tool_description:
             # Gemini has refused `additionalProperties`, and only strict mode needs it.
@@ -57,26 +69,35 @@ class Chat(StreamingProvider):
         reasoning = count(counts, "completion_tokens_details", "reasoning_tokens")
         return Usage(prompt, output, cached, written, reasoning or output - completion)
 
-    def read(self, raw: Json, usage: Usage | None) -> Reply:
+    def read(self, request: Json, raw: Json, usage: Usage | None) -> Reply:
         if not raw.get("choices"):
             raise Complaint(raw.get("error") or raw)
         choice = raw["choices"][0]
         reason = str(choice.get("finish_reason") or "stop")
-        if _FAILURE.search(reason.partition(":")[0]) or choice.get("error"):
-            raise Complaint(choice.get("error") or f"{ENDED_EARLY} ({reason})")
-        message = choice["message"]
-        stop = _STOPS.get(reason.partition(":")[0], "finished")
+        # OpenRouter passes on its upstream's reason, which may be graver than its own.
+        native = str(choice.get("native_finish_reason") or "")
+        kinds = [said.partition(":")[0].lower() for said in (reason, native)]
+        message = choice.get("message") or {}
+        inline, text = _split_thinking(_plain(message.get("content")))
+        reasoning = _plain(message.get("reasoning_content") or message.get("reasoning")) or inline
+        if malformed := _MALFORMED_CALL.search(f"{reason} {native}"):
+            return Reply(
+                text, reasoning, (), "finished", usage, raw, malformed[0], "malformed_call"
+            )
+        if any(map(_FAILURE.search, kinds)) or choice.get("error"):
+            raise Complaint(choice.get("error") or f"{ENDED_EARLY} ({native or reason})")
+        stop = _STOPS.get(kinds[0]) or _STOPS.get(kinds[1], "finished")
         detail = "" if reason in ("stop", "tool_calls") else reason
         if message.get("refusal"):
             stop, detail = "refusal", str(message["refusal"])
         requested = message.get("tool_calls") or []
-        tool.ensure_ids(requested, "id")
+        tool.ensure_ids(requested, "id", (m.get("tool_call_id") for m in request["messages"]))
         calls = tuple(
             tool.read_call(c["id"], c["function"].get("name"), c["function"].get("arguments"))
             for c in (requested if stop == "finished" else ())
         )
-        inline, text = _split_thinking(_plain(message.get("content")))
-        reasoning = _plain(message.get("reasoning_content") or message.get("reasoning")) or inline
+        if kinds[0] in ("tool_calls", "function_call") and stop == "finished":
+            stop = "tool_calls"
         return Reply(text, reasoning, calls, "tool_calls" if calls else stop, usage, raw, detail)
 
 
@@ -93,23 +114,36 @@ def _split_thinking(content: str) -> tuple[str, str]:
     return (thinking.strip(), "".join(rest).lstrip()) if start or rest else ("", content)
 
 
-def _replayed(exchange: Exchange) -> list[Json]:
+def _said(turn: UserTurn) -> Iterator[Json]:
+    for result in turn.results:
+        yield {"role": "tool", "tool_call_id": result.call_id, "content": tool.result_text(result)}
+    # A tool message holds only text.
+    plots = [image for result in turn.results for image in result.images]
+    parts: list[Part] = ["The plots that your code drew:", *plots] if plots else []
+    if parts := parts + turn.parts:
+        yield {"role": "user", "content": content(parts, "text", _image)}
+
+
+def _image(image: bytes) -> Json:
+    return {"type": "image_url", "image_url": {"url": data_url(image)}}
+
+
+def _replayed(reply: Reply) -> Json:
     """The model's turn with its vendor's fields, which hold reasoning and signatures."""
-    message = exchange.reply.raw["choices"][0]["message"]
-    turn = {name: value for name, value in message.items() if value not in (None, [])}
-    if "tool_calls" in turn:
-        turn["tool_calls"] = list(map(_replayed_call, turn["tool_calls"]))
-    messages = [{"role": "assistant", "content": ""} | turn]
-    plots: list[Json] = []
-    for result in exchange.results:
-        text = tool.result_text(result)
-        messages.append({"role": "tool", "tool_call_id": result.call_id, "content": text})
-        plots += ({"type": "image_url", "image_url": {"url": data_url(i)}} for i in result.images)
-    if plots:
-        # A tool message holds only text.
-        caption = {"type": "text", "text": "The plots that your code drew:"}
-        messages.append({"role": "user", "content": [caption, *plots]})
-    return messages
+    if "choices" in reply.raw:
+        message = reply.raw["choices"][0].get("message") or {}
+    else:
+        calls = [
+            {"id": call.id, "function": {"name": tool.NAME, "arguments": tool.arguments_of(call)}}
+            for call in reply.calls
+        ]
+        message = {"content": reply.text, "tool_calls": calls}
+    turn: Json = {"role": "assistant", "content": ""}
+    turn |= {name: value for name, value in message.items() if value not in (None, [])}
+    requested = turn.pop("tool_calls", ())
+    if reply.calls:
+        return turn | {"tool_calls": list(map(_replayed_call, requested))}
+    return turn if reply.text.strip() else turn | {"content": NO_TEXT}
 
 
 def _replayed_call(call: Json) -> Json:

@@ -16,7 +16,7 @@ _STREAMED_FIELDS = {
 def assemble_completion(chunks: Iterator[Json]) -> Json:
     completion: Json = {}
     message: Json = {"role": "assistant", "content": None}
-    reason = None
+    reason = native = None
     try:
         for chunk in chunks:
             if chunk.get("error"):
@@ -27,6 +27,7 @@ def assemble_completion(chunks: Iterator[Json]) -> Json:
                     raise Complaint(choice)
                 _merge(message, choice.get("delta") or {})
                 reason = choice.get("finish_reason") or reason
+                native = choice.get("native_finish_reason") or native
     except Exception:
         # After the finish reason only the usage is to come, and the reply is paid for.
         if reason is None:
@@ -34,6 +35,8 @@ def assemble_completion(chunks: Iterator[Json]) -> Json:
     if reason is None:
         raise Complaint(ENDED_EARLY)
     choices = [{"index": 0, "message": message, "finish_reason": reason}]
+    if native:
+        choices[0]["native_finish_reason"] = native
     return completion | {"object": "chat.completion", "choices": choices}
 
 

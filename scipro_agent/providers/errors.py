@@ -45,6 +45,10 @@ class SilentCut(ContextOverflow):
     """The server seems to have cut the prompt to fit. That is for its owner to mend."""
 
 
+class ServerCap(ProviderError):
+    """A server's own cap on tokens cut the reply. That is for the user to mend."""
+
+
 class UnknownBatch(ProviderError):
     """The provider has no such batch, or none under this key."""
 

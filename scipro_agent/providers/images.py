@@ -8,7 +8,8 @@ import base64
 import struct
 from dataclasses import replace
 
-from scipro_agent.providers.protocol import Conversation, Exchange, ToolResult
+from scipro_agent.providers.errors import ProviderError
+from scipro_agent.providers.protocol import Conversation, Message, Part, Reply, ToolResult
 
 MOST_IMAGES = 100
 # Base64 adds a third: these come to 16 MB a request and 5 MB an image.
@@ -20,13 +21,16 @@ _PNG_START = b"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR"
 
 
 def within_limits(conversation: Conversation) -> Conversation:
-    """The same conversation, with a note in place of each plot that cannot be sent."""
+    """The same conversation, with a note in place of each of a cell's plots that cannot be sent.
+
+    Raises a ProviderError for such an image in a Message: without it the question is another.
+    """
     allowance = _Allowance()
-    exchanges = [
-        Exchange(exchange.reply, tuple(map(allowance.spend, exchange.results)))
-        for exchange in conversation.exchanges
+    messages = [
+        message if isinstance(message, Reply) else allowance.spend(message)
+        for message in conversation.messages
     ]
-    return replace(conversation, exchanges=exchanges)
+    return replace(conversation, messages=messages)
 
 
 def base64_of(image: bytes) -> str:
@@ -42,18 +46,26 @@ class _Allowance:
         self._images = MOST_IMAGES
         self._bytes = MOST_BYTES
 
-    def spend(self, result: ToolResult) -> ToolResult:
-        kept, notes = [], []
-        for image in result.images:
-            if not _is_small_png(image):
-                notes.append("[A plot is not shown: it is too large, or not a PNG image.]")
-            elif not self._images or len(image) > self._bytes:
-                notes.append("[A plot is not shown: this conversation has no room for more.]")
+    def spend(self, message: Message | ToolResult) -> Message | ToolResult:
+        parts: list[Part] = []
+        for part in message.parts:
+            if isinstance(part, str) or not (obstacle := self._take(part)):
+                parts.append(part)
+            elif isinstance(message, ToolResult):
+                parts.append(f"[A plot is not shown: {obstacle}.]")
             else:
-                kept.append(image)
-                self._images -= 1
-                self._bytes -= len(image)
-        return ToolResult(result.call_id, "\n".join([result.text, *notes]), tuple(kept))
+                raise ProviderError(f"An image cannot be sent to the model: {obstacle}.")
+        return replace(message, parts=tuple(parts))
+
+    def _take(self, image: bytes) -> str | None:
+        """Count the image against the allowance, or say why it does not fit."""
+        if not _is_small_png(image):
+            return "it is too large, or not a PNG image"
+        if not self._images or len(image) > self._bytes:
+            return "this conversation has no room for more"
+        self._images -= 1
+        self._bytes -= len(image)
+        return None
 
 
 def _is_small_png(image: bytes) -> bool:

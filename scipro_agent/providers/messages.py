@@ -3,16 +3,25 @@
 from collections.abc import Iterator
 
 from scipro_agent.providers import tool
-from scipro_agent.providers.base import ENDED_EARLY, StreamingProvider, append, count
+from scipro_agent.providers.base import (
+    ENDED_EARLY,
+    NO_TEXT,
+    StreamingProvider,
+    UserTurn,
+    append,
+    content,
+    count,
+    turns,
+)
 from scipro_agent.providers.failures import Complaint
 from scipro_agent.providers.images import base64_of
-from scipro_agent.providers.protocol import Conversation, Json, Reply, Stop, ToolResult, Usage
+from scipro_agent.providers.protocol import Conversation, Json, Part, Reply, Stop, ToolResult, Usage
 from scipro_agent.providers.thinking import output_cap, thinking_fields
 
 _STOPS: dict[str, Stop] = {
     "end_turn": "finished",
     "stop_sequence": "finished",
-    "tool_use": "finished",
+    "tool_use": "tool_calls",
     "pause_turn": "paused",
     "max_tokens": "token_limit",
     "model_context_window_exceeded": "context_full",
@@ -25,13 +34,15 @@ class Messages(StreamingProvider):
     path = "/v1/messages"
 
     def write(self, conversation: Conversation) -> Json:
-        messages: list[Json] = [{"role": "user", "content": conversation.prompt}]
-        for exchange in conversation.exchanges:
-            if blocks := [b for b in exchange.reply.raw["content"] if not _is_blank(b)]:
-                messages.append({"role": "assistant", "content": blocks})
-            if exchange.results:
-                messages.append({"role": "user", "content": list(map(_result, exchange.results))})
-        request = {"messages": messages, "max_tokens": output_cap(self.model)}
+        messages = [
+            {"role": "assistant", "content": _replayed(turn)}
+            if isinstance(turn, Reply)
+            else {"role": "user", "content": _said(turn)}
+            for turn in turns(conversation)
+        ]
+        request: Json = {"messages": messages, "max_tokens": output_cap(self.model)}
+        if conversation.system:
+            request["system"] = conversation.system
         if description := conversation.tool_description:
             request["tools"] = [
                 {"name": tool.NAME, "description": description, "input_schema": tool.PARAMETERS}
@@ -74,18 +85,19 @@ class Messages(StreamingProvider):
             reasoning=count(counts, "output_tokens_details", "thinking_tokens"),
         )
 
-    def read(self, raw: Json, usage: Usage | None) -> Reply:
+    def read(self, request: Json, raw: Json, usage: Usage | None) -> Reply:
         reason = raw.get("stop_reason")
         if reason not in _STOPS:
             raise Complaint(raw.get("error") or f"{ENDED_EARLY} ({reason or 'no stop reason'})")
         stop, blocks = _STOPS[reason], raw["content"]
         requested = [block for block in blocks if block["type"] == "tool_use"]
-        tool.ensure_ids(requested, "id")
+        sent = [m["content"] for m in request["messages"] if isinstance(m["content"], list)]
+        tool.ensure_ids(requested, "id", (b.get("tool_use_id") for turn in sent for b in turn))
         for call in requested:
             call["input"] = tool.as_object(call.get("input"))
         calls = tuple(
             tool.read_call(call["id"], call.get("name"), call["input"])
-            for call in (requested if stop in ("finished", "paused") else ())
+            for call in (requested if stop in ("finished", "tool_calls", "paused") else ())
         )
         text, reasoning = _joined(blocks, "text"), _joined(blocks, "thinking")
         detail = str((raw.get("stop_details") or {}).get("category") or "")
@@ -107,10 +119,38 @@ def _is_blank(block: Json) -> bool:
     return block["type"] == "text" and not (block.get("text") or "").strip()
 
 
+def _replayed(reply: Reply) -> list[Json]:
+    if "stop_reason" in reply.raw:
+        blocks = [b for b in reply.raw["content"] if reply.calls or b["type"] != "tool_use"]
+    else:
+        blocks = [{"type": "text", "text": reply.text}]
+        blocks += (
+            {"type": "tool_use", "id": call.id, "name": tool.NAME, "input": tool.arguments_of(call)}
+            for call in reply.calls
+        )
+    blocks = [block for block in blocks if not _is_blank(block)]
+    # A turn may be neither empty nor end in thinking.
+    if not blocks or blocks[-1]["type"].endswith("thinking"):
+        blocks.append({"type": "text", "text": NO_TEXT})
+    return blocks
+
+
+def _said(turn: UserTurn) -> str | list[Json]:
+    if not turn.results:
+        return content(turn.parts, "text", _image)
+    return [*map(_result, turn.results), *map(_block, turn.parts)]
+
+
 def _result(result: ToolResult) -> Json:
     """Never marked `is_error`: the text says so, and a result with that mark may hold no plot."""
-    content: list[Json] = [{"type": "text", "text": tool.result_text(result)}]
-    for image in result.images:
-        source = {"type": "base64", "media_type": "image/png", "data": base64_of(image)}
-        content.append({"type": "image", "source": source})
-    return {"type": "tool_result", "tool_use_id": result.call_id, "content": content}
+    blocks = [_block(tool.result_text(result)), *map(_image, result.images)]
+    return {"type": "tool_result", "tool_use_id": result.call_id, "content": blocks}
+
+
+def _block(part: Part) -> Json:
+    return {"type": "text", "text": part} if isinstance(part, str) else _image(part)
+
+
+def _image(image: bytes) -> Json:
+    source = {"type": "base64", "media_type": "image/png", "data": base64_of(image)}
+    return {"type": "image", "source": source}

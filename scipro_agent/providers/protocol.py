@@ -6,17 +6,27 @@ from typing import Any, Literal, Protocol
 
 Json = dict[str, Any]
 Stop = Literal["finished", "tool_calls", "paused", "token_limit", "context_full", "refusal"]
+Slip = Literal["", "malformed_call", "call_as_text", "answer_in_reasoning", "blank"]
+Part = str | bytes
+"""Text, or a PNG image."""
 
 
 @dataclass(frozen=True)
 class Model:
-    """A model as the user named it. It holds no key, so it may be stored or sent to a worker."""
+    """A model as the user named it. It holds no key, so it may be stored or sent to a worker.
+
+    Models are equal only if all their settings are, so one can be the key to its connection.
+    """
 
     spec: str
     base_url: str | None = None
     effort: str | None = None
     max_tokens: int | None = None
-    extra: Mapping[str, Any] = field(default_factory=dict)
+    extra: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    label: str | None = None
+    """Its name in reports, in place of `spec`."""
+    key_variable: str | None = None
+    """The environment variable that holds its key, in place of the provider's usual one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,39 +51,57 @@ class ToolCall:
 
 @dataclass(frozen=True)
 class Reply:
+    """One turn of the model. `Reply("text")` stands for a turn that no provider sent."""
+
     text: str
-    reasoning: str
-    calls: tuple[ToolCall, ...]
-    stop: Stop
-    usage: Usage | None
+    reasoning: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    stop: Stop = "finished"
+    usage: Usage | None = None
     """None where the server did not say."""
-    raw: Json
+    raw: Json = field(default_factory=dict)
     """The reply in the provider's own form, from which its history is rebuilt."""
     detail: str = ""
     """More on the stop, such as a refusal's category."""
+    slip: Slip = ""
+    """What the server's parser may have spoilt. Only a finished reply without calls has one."""
+
+
+class _Content:
+    parts: tuple[Part, ...]
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join(part for part in self.parts if isinstance(part, str))
+
+    @property
+    def images(self) -> tuple[bytes, ...]:
+        return tuple(part for part in self.parts if isinstance(part, bytes))
 
 
 @dataclass(frozen=True)
-class ToolResult:
+class Message(_Content):
+    """What the user says: the question, or a later notice."""
+
+    parts: tuple[Part, ...]
+
+
+@dataclass(frozen=True)
+class ToolResult(_Content):
+    """What one call gave. A reply's results follow it, in order, before any Message."""
+
     call_id: str
-    text: str
-    images: tuple[bytes, ...] = ()
-
-
-@dataclass(frozen=True)
-class Exchange:
-    reply: Reply
-    results: tuple[ToolResult, ...]
+    parts: tuple[Part, ...]
 
 
 @dataclass
 class Conversation:
-    """Append-only: a reasoning signature covers everything before it."""
+    """All that a model is sent. Append-only: a reasoning signature covers everything before it."""
 
-    prompt: str
+    messages: list[Message | Reply | ToolResult]
+    system: str = ""
     tool_description: str | None = None
-    """With one, the model has the tool `python(code)`."""
-    exchanges: list[Exchange] = field(default_factory=list)
+    """With one, the model has the tool `run_python(code)`."""
 
 
 class Provider(Protocol):

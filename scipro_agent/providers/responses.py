@@ -3,10 +3,18 @@
 from collections.abc import Iterator
 
 from scipro_agent.providers import tool
-from scipro_agent.providers.base import ENDED_EARLY, StreamingProvider, count
+from scipro_agent.providers.base import (
+    ENDED_EARLY,
+    NO_TEXT,
+    StreamingProvider,
+    UserTurn,
+    content,
+    count,
+    turns,
+)
 from scipro_agent.providers.failures import Complaint
 from scipro_agent.providers.images import data_url
-from scipro_agent.providers.protocol import Conversation, Json, Reply, Stop, ToolResult, Usage
+from scipro_agent.providers.protocol import Conversation, Json, Reply, Stop, Usage
 
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 _INCOMPLETE: dict[str, Stop] = {
@@ -21,11 +29,12 @@ class Responses(StreamingProvider):
     path = "/responses"
 
     def write(self, conversation: Conversation) -> Json:
-        items: list[Json] = [{"role": "user", "content": conversation.prompt}]
-        for exchange in conversation.exchanges:
-            items += _replayed(exchange.reply.raw["output"])
-            items += map(_result, exchange.results)
+        items: list[Json] = []
+        for turn in turns(conversation):
+            items += _replayed(turn) if isinstance(turn, Reply) else _said(turn)
         request: Json = {"input": items, "store": False}
+        if conversation.system:
+            request["instructions"] = conversation.system
         if description := conversation.tool_description:
             function = {"name": tool.NAME, "description": description, "strict": True}
             request["tools"] = [{"type": "function", "parameters": tool.PARAMETERS, **function}]
@@ -58,13 +67,13 @@ class Responses(StreamingProvider):
             reasoning=count(counts, "output_tokens_details", "reasoning_tokens"),
         )
 
-    def read(self, raw: Json, usage: Usage | None) -> Reply:
-        stop, detail = self._stop(raw, usage)
+    def read(self, request: Json, raw: Json, usage: Usage | None) -> Reply:
+        stop, detail = self._stop(raw)
         messages, thoughts, requested = (
             [item for item in raw["output"] if item["type"] == kind]
             for kind in ("message", "reasoning", "function_call")
         )
-        tool.ensure_ids(requested, "call_id")
+        tool.ensure_ids(requested, "call_id", (item.get("call_id") for item in request["input"]))
         final = [message for message in messages if message.get("phase") == "final_answer"]
         if refusal := _joined(messages, "content", "refusal"):
             stop, detail = "refusal", refusal
@@ -76,16 +85,13 @@ class Responses(StreamingProvider):
         reasoning = _joined(thoughts, "content", "text") or _joined(thoughts, "summary", "text")
         return Reply(text, reasoning, calls, "tool_calls" if calls else stop, usage, raw, detail)
 
-    def _stop(self, raw: Json, usage: Usage | None) -> tuple[Stop, str]:
+    def _stop(self, raw: Json) -> tuple[Stop, str]:
         status = raw.get("status") or "completed"
         reason = (raw.get("incomplete_details") or {}).get("reason") or status
         if status == "incomplete" and reason in _INCOMPLETE:
             return _INCOMPLETE[reason], reason
         if status != "completed" or raw.get("error"):
             raise Complaint(raw.get("error") or f"{ENDED_EARLY} ({reason})")
-        # llama.cpp says "completed" even when the cap cut the output.
-        if usage and usage.output == self.model.max_tokens:
-            return "token_limit", "max_output_tokens"
         return "finished", ""
 
 
@@ -95,7 +101,14 @@ def _joined(items: list[Json], parts: str, field: str) -> str:
     )
 
 
-def _replayed(output: list[Json]) -> list[Json]:
+def _replayed(reply: Reply) -> list[Json]:
+    output = list(reply.raw.get("output") or ())
+    # Reasoning is refused without the item that followed it.
+    while output and output[-1]["type"] == "reasoning":
+        output.pop()
+    was_cut = not reply.calls and any(item["type"] == "function_call" for item in output)
+    if not output or was_cut or not (reply.calls or reply.text.strip()):
+        return _plain(reply)
     items = [
         item | {"arguments": tool.as_json(item.get("arguments"))}
         if item["type"] == "function_call"
@@ -118,8 +131,23 @@ def _is_bare_reasoning(item: Json) -> bool:
     )
 
 
-def _result(result: ToolResult) -> Json:
-    text = tool.result_text(result)
-    images = [{"type": "input_image", "image_url": data_url(image)} for image in result.images]
-    output = [{"type": "input_text", "text": text}, *images] if images else text
-    return {"type": "function_call_output", "call_id": result.call_id, "output": output}
+def _plain(reply: Reply) -> list[Json]:
+    text = reply.text if reply.text.strip() else "" if reply.calls else NO_TEXT
+    calls = [
+        {"type": "function_call", "call_id": call.id, "name": tool.NAME}
+        | {"arguments": tool.as_json(tool.arguments_of(call))}
+        for call in reply.calls
+    ]
+    return [{"role": "assistant", "content": text}, *calls] if text else calls
+
+
+def _said(turn: UserTurn) -> Iterator[Json]:
+    for result in turn.results:
+        output = content([tool.result_text(result), *result.images], "input_text", _image)
+        yield {"type": "function_call_output", "call_id": result.call_id, "output": output}
+    if turn.parts:
+        yield {"role": "user", "content": content(turn.parts, "input_text", _image)}
+
+
+def _image(image: bytes) -> Json:
+    return {"type": "input_image", "image_url": data_url(image)}

@@ -20,6 +20,8 @@ class Service:
     """The provider's id in genai-prices."""
     needs_key: bool = True
     url_variable: str | None = None
+    is_maker: bool = False
+    """Whether it makes the models that it serves."""
 
 
 SERVICES = {
@@ -29,6 +31,7 @@ SERVICES = {
         "OPENAI_API_KEY",
         "openai",
         url_variable="OPENAI_BASE_URL",
+        is_maker=True,
     ),
     "anthropic": Service(
         "messages",
@@ -36,14 +39,18 @@ SERVICES = {
         "ANTHROPIC_API_KEY",
         "anthropic",
         url_variable="ANTHROPIC_BASE_URL",
+        is_maker=True,
     ),
     "gemini": Service(
         "chat",
         "https://generativelanguage.googleapis.com/v1beta/openai",
         "GEMINI_API_KEY",
         "google",
+        is_maker=True,
     ),
-    "deepseek": Service("chat", "https://api.deepseek.com", "DEEPSEEK_API_KEY", "deepseek"),
+    "deepseek": Service(
+        "chat", "https://api.deepseek.com", "DEEPSEEK_API_KEY", "deepseek", is_maker=True
+    ),
     "openrouter": Service(
         "chat", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", "openrouter"
     ),
@@ -80,19 +87,29 @@ def url_of(model: Model) -> str:
 def public_url(model: Model) -> str:
     """The base URL without its user, password, query or key, any of which may be a credential."""
     parts = urlsplit(url_of(model))
-    key = os.environ.get(service_of(model).key_variable, "").strip()
+    key = os.environ.get(key_variable_of(model), "").strip()
     path = "/".join("[key]" if key and step == key else step for step in parts.path.split("/"))
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{path.rstrip('/')}"
 
 
-def key_of(model: Model) -> str | None:
+def is_makers_own(model: Model) -> bool:
+    """Whether requests go straight to the model's maker, through no one else's server."""
     service = service_of(model)
-    key = os.environ.get(service.key_variable, "").strip()
-    if not key and service.needs_key:
-        raise UsageError(f"{model.spec} needs a key. Set {service.key_variable}.")
+    return service.is_maker and urlsplit(url_of(model)).hostname == urlsplit(service.url).hostname
+
+
+def key_variable_of(model: Model) -> str:
+    return model.key_variable or service_of(model).key_variable
+
+
+def key_of(model: Model) -> str | None:
+    variable = key_variable_of(model)
+    key = os.environ.get(variable, "").strip()
+    if not key and (model.key_variable or service_of(model).needs_key):
+        raise UsageError(f"{model.spec} needs a key. Set {variable}.")
     if not (key.isascii() and key.isprintable()):
         raise UsageError(
-            f"{service.key_variable} holds a line break or another character that no key has. "
+            f"{variable} holds a line break or another character that no key has. "
             "Copy the key again."
         )
     return key or None

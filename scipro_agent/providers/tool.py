@@ -1,4 +1,4 @@
-"""The one tool, `python(code)`, and making sense of a model's calls to it."""
+"""The one tool, `run_python(code)`, and making sense of a model's calls to it."""
 
 import json
 import uuid
@@ -7,7 +7,7 @@ from typing import Any
 
 from scipro_agent.providers.protocol import Json, ToolCall, ToolResult
 
-NAME = "python"
+NAME = "run_python"
 PARAMETERS = {
     "type": "object",
     "properties": {"code": {"type": "string", "description": "The Python code to run."}},
@@ -56,11 +56,16 @@ def read_call(call_id: str, name: Any, arguments: Any) -> ToolCall:
     return ToolCall(call_id, str(fields.get(_UNPARSED) or json.dumps(fields)), fault)
 
 
-def ensure_ids(calls: Iterable[Json], field: str) -> None:
+def arguments_of(call: ToolCall) -> Json:
+    """The arguments of a call that came with no `raw`."""
+    return as_object(call.code) if call.fault else {"code": call.code}
+
+
+def ensure_ids(calls: Iterable[Json], field: str, taken: Iterable[str]) -> None:
     """Give an id to each call whose own is missing or taken, so that its result can name it."""
-    seen = set()
+    seen = set(taken)
     for call in calls:
-        if not call.get(field) or call[field] in seen:
+        if not isinstance(call.get(field), str) or not call[field] or call[field] in seen:
             call[field] = f"call_{uuid.uuid4().hex[:24]}"
         seen.add(call[field])
 

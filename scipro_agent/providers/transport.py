@@ -21,7 +21,7 @@ from scipro_agent.providers.errors import ProviderError, Transient, UnknownBatch
 from scipro_agent.providers.failures import Complaint, retry_after
 from scipro_agent.providers.protocol import Json, Model
 from scipro_agent.providers.scrubbing import Secrets
-from scipro_agent.providers.services import key_of, public_url, service_of, url_of
+from scipro_agent.providers.services import key_of, key_variable_of, public_url, url_of
 
 # A reasoning model, or a local one reading a long prompt, can be silent for many minutes.
 TIMEOUT = httpx2.Timeout(1800, connect=15)
@@ -91,7 +91,7 @@ class Transport:
         return complaint.as_error(message.strip(), billed=billed)
 
     def _remedy(self, complaint: Complaint) -> str:
-        variable = service_of(self._model).key_variable
+        variable = key_variable_of(self._model)
         return {
             "key": f"Check {variable}." if self._key else f"Set {variable}.",
             "quota": "Add credit or raise the limit, then run the same command again.",

@@ -102,7 +102,9 @@ def _add(
     batch: bool,
 ) -> None:
     conversation = solver.begin(problem, Transcript())
-    fewest, most = estimate_tokens(conversation.prompt + (conversation.tool_description or ""))
+    fewest, most = estimate_tokens(
+        conversation.messages[0].text + (conversation.tool_description or "")
+    )
     if (window := estimate.context_window) and most > window:
         (estimate.will_not_fit if fewest > window else estimate.may_not_fit).append(problem.id)
         if fewest > window:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from scipro_agent.providers.errors import ProviderError
-from scipro_agent.providers.protocol import Conversation, Meter, Model, Reply
+from scipro_agent.providers.protocol import Conversation, Message, Meter, Model, Reply
 from scipro_agent.scoring.answers import NoAnswer, read_answer
 from scipro_agent.scoring.truth import Answer
 from scipro_agent.solvers.resources import Resources
@@ -51,7 +51,7 @@ def model_settings(model: Model) -> dict[str, Any]:
 def begin(prompt: Prompt, tool_description: str | None, log: Transcript) -> Conversation:
     log.prompt, log.had_tables = prompt.words, bool(prompt.tables)
     log.tool_description = tool_description
-    return Conversation(prompt.text, tool_description)
+    return Conversation([Message((prompt.text,))], tool_description=tool_description)
 
 
 def final_answer(reply: Reply, problem: Problem) -> Answer:

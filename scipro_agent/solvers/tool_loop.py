@@ -5,7 +5,6 @@ from typing import Any
 
 from scipro_agent.providers.protocol import (
     Conversation,
-    Exchange,
     Meter,
     Model,
     ToolCall,
@@ -59,15 +58,15 @@ class ToolLoopSolver:
                 self._time_left(log)
                 if turns_left == 1 and results:
                     turn.notice = LAST_TURN
-                    results[-1] = replace(results[-1], text=f"{results[-1].text}\n\n{LAST_TURN}")
-                conversation.exchanges.append(Exchange(reply, tuple(results)))
+                    results[-1] = replace(results[-1], parts=(*results[-1].parts, LAST_TURN))
+                conversation.messages += [reply, *results]
 
     def _run(self, call: ToolCall, sandbox: Sandbox, log: Transcript) -> ToolResult:
         if call.fault:
-            return ToolResult(call.id, call.fault)
+            return ToolResult(call.id, (call.fault,))
         cell = sandbox.run(call.code, min(self.rules.cell_timeout, self._time_left(log)))
         log.turns[-1].cells.append(cell)
-        return ToolResult(call.id, cell.output, cell.images if self.rules.images else ())
+        return ToolResult(call.id, (cell.output, *(cell.images if self.rules.images else ())))
 
     def _time_left(self, log: Transcript) -> float:
         if (left := self.rules.time_limit - log.seconds) <= 0:

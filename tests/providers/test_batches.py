@@ -12,7 +12,7 @@ from scipro_agent.providers.errors import (
     RateLimited,
     Transient,
 )
-from scipro_agent.providers.protocol import Conversation
+from tests.support.asking import question
 from tests.support.loopback import KEYS, OVERFLOW, Failure
 
 
@@ -28,7 +28,7 @@ def batches(model):
 
 def requests_for(model, *prompts):
     provider = connect(model)
-    return {prompt: provider.build(Conversation(prompt)) for prompt in prompts}
+    return {prompt: provider.build(question(prompt)) for prompt in prompts}
 
 
 def test_a_batch_from_start_to_end(server, model, batches):

@@ -11,7 +11,7 @@ def chunk(reason=None, **delta):
     return {"choices": [{"delta": delta, "finish_reason": reason}]}
 
 
-def call(arguments, name="python", **fields):
+def call(arguments, name="run_python", **fields):
     return {"function": {"name": name, "arguments": arguments}, **fields}
 
 
@@ -65,7 +65,7 @@ def test_vendors_fields_go_back_even_when_empty(server):
     ],
 )
 def test_reasoning_in_the_content_is_kept_out_of_the_text(server, content, text, reasoning):
-    server.script = completion(content)
+    server.script = completion(content, usage={"prompt_tokens": 9})
     reply = ask(server.model("compatible"))
     assert (reply.text, reply.reasoning) == (text, reasoning)
 

@@ -6,8 +6,8 @@ import pytest
 
 from scipro_agent.providers.catalog import connect
 from scipro_agent.providers.errors import ContextOverflow, Fatal, RateLimited, Transient
-from scipro_agent.providers.protocol import Conversation, Usage
-from tests.support.asking import ask, converse, verbatim
+from scipro_agent.providers.protocol import Usage
+from tests.support.asking import ask, converse, question, verbatim
 from tests.support.loopback import QUOTA, Failure, Step
 
 
@@ -80,9 +80,9 @@ def test_blank_text_and_blank_output_are_never_sent(server, prefix):
 @pytest.mark.parametrize("stop", ["token_limit", "refusal"])
 def test_no_call_runs_from_a_reply_that_was_stopped(server, prefix, stop):
     server.script = Step("So", code="print(1)", stop=stop)
-    (reply,) = converse(server.model(prefix))
+    (reply,) = converse(server.model(prefix, max_tokens=70))
     assert (reply.stop, reply.calls) == (stop, ())
-    assert reply.usage.output == 50
+    assert reply.usage.output == (50 if stop == "refusal" else 70)
     assert reply.detail or stop != "refusal"
 
 
@@ -137,7 +137,7 @@ def test_a_prompt_beyond_the_window_overflows(server, prefix):
 
 
 def test_nothing_is_set_that_the_user_did_not_ask_for(server, prefix):
-    request = connect(server.model(prefix)).build(Conversation("Question"))
+    request = connect(server.model(prefix)).build(question())
     needed = {"model", "input", "messages", "store", "stream_options"}
     assert set(request) - needed == ({"max_tokens"} if prefix == "anthropic" else set())
     assert server.traffic == []

@@ -1,16 +1,8 @@
-import io
-
 import pytest
-from PIL import Image
 
 from scipro_agent.providers import images
-from tests.support.asking import converse
+from tests.support.asking import converse, png
 from tests.support.loopback import Step
-
-
-def png(width=4, padding=0):
-    Image.new("L", (width, 3)).save(file := io.BytesIO(), "PNG")
-    return file.getvalue() + bytes(padding)
 
 
 def test_plots_reach_the_model(server, prefix):

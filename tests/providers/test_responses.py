@@ -44,7 +44,7 @@ def test_output_missing_from_the_last_event_is_taken_from_the_stream(server):
 
 
 def test_reasoning_that_is_only_an_id_is_not_sent_back(server):
-    call = {"type": "function_call", "id": "fc-after-rs_1", "name": "python", "arguments": "{}"}
+    call = {"type": "function_call", "id": "fc-after-rs_1", "name": "run_python", "arguments": "{}"}
     output = [{"type": "reasoning", "id": "rs_1", "summary": []}, call]
     server.script = [verbatim({"output": output}), "Answer: 1"]
     assert converse(server.model("openai"))[-1].text == "Answer: 1"

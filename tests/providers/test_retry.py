@@ -8,11 +8,11 @@ import pytest
 from scipro_agent.providers import retry
 from scipro_agent.providers.catalog import connect
 from scipro_agent.providers.errors import ContextOverflow, Fatal, ProviderError, Transient
-from scipro_agent.providers.protocol import Conversation
 from scipro_agent.providers.retry import Caller
+from tests.support.asking import question
 from tests.support.loopback import OVERFLOW, QUOTA, Failure, Loopback, Step
 
-QUESTION = Conversation("Question")
+QUESTION = question("Question")
 
 
 @dataclass
@@ -130,7 +130,7 @@ def test_concurrency_backs_off_and_recovers(server):
 
 def test_a_request_outlasts_429s_while_others_get_through(server):
     caller, meter = caller_for(server), Meter()
-    meter.retrying = lambda *_: caller.ask(Conversation("Another"), Meter())
+    meter.retrying = lambda *_: caller.ask(question("Another"), Meter())
     patience = 2 * retry.MOST_TRIES
     server.script = lambda seen: (
         Failure(429) if seen.prompt == "Question" and meter.started < patience else "Done"

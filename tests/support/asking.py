@@ -1,16 +1,24 @@
 """Asking a model without a solver."""
 
+import io
 import json
 
+from PIL import Image
+
 from scipro_agent.providers.catalog import connect
-from scipro_agent.providers.protocol import Conversation, Exchange, ToolResult
+from scipro_agent.providers.protocol import Conversation, Message, ToolResult
 from tests.support.loopback import Failure
+
+
+def question(*parts, **settings):
+    """A conversation of one message."""
+    return Conversation([Message(parts or ("Question",))], **settings)
 
 
 def ask(model, conversation="Question"):
     """One try, with no retries."""
     if isinstance(conversation, str):
-        conversation = Conversation(conversation)
+        conversation = question(conversation)
     provider = connect(model)
     request = provider.build(conversation)
     return provider.parse(request, provider.send(request))
@@ -18,14 +26,19 @@ def ask(model, conversation="Question"):
 
 def converse(model, output="42", images=()):
     """The replies of a tool loop in which every call gives the same result."""
-    provider, conversation, replies = connect(model), Conversation("Question", "Runs Python."), []
+    provider, conversation, replies = connect(model), question(tool_description="Runs Python."), []
     while True:
         request = provider.build(conversation)
         replies.append(reply := provider.parse(request, provider.send(request)))
         if reply.stop not in ("tool_calls", "paused"):
             return replies
-        results = tuple(ToolResult(call.id, call.fault or output, images) for call in reply.calls)
-        conversation.exchanges.append(Exchange(reply, results))
+        results = [ToolResult(call.id, (call.fault or output, *images)) for call in reply.calls]
+        conversation.messages += [reply, *results]
+
+
+def png(width=4, padding=0):
+    Image.new("L", (width, 3)).save(file := io.BytesIO(), "PNG")
+    return file.getvalue() + bytes(padding)
 
 
 def verbatim(body):

@@ -47,8 +47,9 @@ class InspectBench(Resources):
     async def _generate(self, conversation: Conversation) -> tuple[Reply, float]:
         """The history is the sample's messages, so each provider gets back its own reasoning."""
         state, description = self._state, conversation.tool_description
-        for exchange in within_limits(conversation).exchanges[-1:]:
-            state.messages.extend(messages.tool_messages(exchange, state.output.message))
+        if len(conversation.messages) > 1:
+            told = messages.tool_messages(within_limits(conversation), state.output.message)
+            state.messages.extend(told)
         tools = [messages.tool_info(description)] if description else []
         with messages.overflow_told_apart():
             state.output = await get_model().generate(state.messages, tools)

@@ -19,7 +19,7 @@ from scipro_agent.providers import tool
 from scipro_agent.providers.errors import ContextOverflow, ProviderError
 from scipro_agent.providers.failures import Complaint
 from scipro_agent.providers.images import data_url
-from scipro_agent.providers.protocol import Conversation, Exchange, Model, Reply, Stop, Usage
+from scipro_agent.providers.protocol import Conversation, Model, Reply, Stop, ToolResult, Usage
 from scipro_agent.providers.truncation import refuse_if_cut
 
 _CUT_SHORT: dict[str, Stop] = {
@@ -39,8 +39,12 @@ def content(text: str, images: Sequence[bytes]) -> str | list[Any]:
     return [ContentText(text=text), *plots] if plots else text
 
 
-def tool_messages(exchange: Exchange, request: ChatMessageAssistant) -> Iterator[ChatMessageTool]:
-    for call, result in zip(request.tool_calls or [], exchange.results, strict=True):
+def tool_messages(
+    conversation: Conversation, request: ChatMessageAssistant
+) -> Iterator[ChatMessageTool]:
+    calls = request.tool_calls or []
+    results = [m for m in conversation.messages if isinstance(m, ToolResult)]
+    for call, result in zip(calls, results[len(results) - len(calls) :], strict=True):
         told = content(tool.result_text(result), result.images)
         yield ChatMessageTool(content=told, tool_call_id=call.id, function=call.function)
 
@@ -75,8 +79,7 @@ def reply_in(output: ModelOutput) -> Reply:
 
 
 def refuse_if_prompt_cut(model: str, conversation: Conversation, reply: Reply) -> None:
-    results = [result.text for exchange in conversation.exchanges for result in exchange.results]
-    sent = [{"content": text} for text in (conversation.prompt, *results)]
+    sent = [{"content": m.text} for m in conversation.messages if not isinstance(m, Reply)]
     if reply.usage:
         refuse_if_cut(Model(model), {"messages": sent}, reply.usage)
 

@@ -26,7 +26,7 @@ class Batch:
     """For each custom id, the HTTP status and the body."""
 
 
-class BatchSubmitter:
+class BatchService:
     def __init__(self, server):
         self._server = server
         self._files = {}

@@ -7,6 +7,7 @@ thought signature (Gemini), and old arguments must be valid JSON (llama.cpp, vLL
 from tests.support.loopback import responses
 from tests.support.loopback.script import (
     Seen,
+    check_tool_name,
     image_in,
     is_json_object,
     new_id,
@@ -18,6 +19,7 @@ from tests.support.loopback.script import (
 
 NAME = "chat"
 STREAM_ERROR = {"error": {"code": 502, "message": "The upstream provider went away."}}
+_CAPTION = "The plots that your code drew:"
 _FINISH_REASONS = {"token_limit": "length", "context_full": "length", "refusal": "content_filter"}
 
 error = responses.error
@@ -30,21 +32,36 @@ def read(body):
     prompt = next(message for message in messages if message["role"] == "user")["content"]
     seen = Seen(NAME, body["model"], text_in(prompt), body=body)
     for tool in body.get("tools", ()):
+        check_tool_name(tool["function"]["name"])
         seen.tool = tool["function"]["description"]
-    waiting = []
+    waiting, used, last_role = [], set(), None
     for message in messages:
-        content = message.get("content")
-        if message["role"] == "tool":
+        content, role = message.get("content"), message["role"]
+        require(role == "tool" or role != last_role, "Conversation roles must alternate.")
+        require(role != "system" or not last_role, "System message must be at the beginning.")
+        is_later, last_role = last_role not in (None, "system"), role
+        if role == "tool":
             require(message["tool_call_id"] in waiting, "A tool message answers no tool call.")
             require(isinstance(content, str), "A tool message holds only text.")
             waiting.remove(message["tool_call_id"])
             seen.results.append(content)
             continue
         require(not waiting, "'tool_calls' must be followed by a tool message for each id.")
-        if message["role"] == "assistant":
+        text = text_in(content or "")
+        if role == "system":
+            seen.system = text
+        elif role == "assistant":
             waiting = _call_ids(message)
-        elif isinstance(content, list):
-            seen.images += [image_in(p["image_url"]["url"]) for p in content if "text" not in p]
+            require(waiting or text.strip(), "Assistant message must have content or tool_calls.")
+            require(used.isdisjoint(waiting), "Duplicate tool call id.")
+            used.update(waiting)
+            seen.replies += [text] if text else []
+        else:
+            require(content, "A user message may not be empty.")
+            if isinstance(content, list):
+                seen.images += [image_in(p["image_url"]["url"]) for p in content if "text" not in p]
+            if is_later and (notice := text.removeprefix(_CAPTION)):
+                seen.notices.append(notice)
     require(not waiting, "'tool_calls' must be followed by a tool message for each id.")
     return seen
 
@@ -82,9 +99,9 @@ def reply(step, seen):
     usage = {
         "prompt_tokens": tokens,
         "prompt_tokens_details": {"cached_tokens": step.cached_tokens},
-        "completion_tokens": step.output_tokens,
+        "completion_tokens": step.tokens_out(seen),
         "completion_tokens_details": {"reasoning_tokens": len(pieces(step.reasoning))},
-        "total_tokens": tokens + step.output_tokens,
+        "total_tokens": tokens + step.tokens_out(seen),
     }
     return {
         "id": new_id("chatcmpl"),

@@ -48,13 +48,21 @@ def read(body):
     for tool in body.get("tools", ()):
         require("input_schema" in tool, "tools.0.input_schema: Field required")
         seen.tool = tool["description"]
-    waiting = []
+    seen.system = text_in(body.get("system", ""))
+    waiting, used = [], set()
     for index, message in enumerate(messages):
         require(message["content"], "messages: all messages must have non-empty content")
         blocks = [] if isinstance(message["content"], str) else message["content"]
         answered = [block.get("tool_use_id") for block in blocks[: len(waiting)]]
         require(answered == waiting, "`tool_use` ids were found without `tool_result` blocks")
         waiting = [block["id"] for block in blocks if block["type"] == "tool_use"]
+        require(used.isdisjoint(waiting), "`tool_use` ids must be unique")
+        used.update(waiting)
+        require(message["role"] in ("user", "assistant"), "Unexpected role. Use `system`")
+        if blocks and message["role"] == "assistant":
+            require(blocks[-1]["type"] != "thinking", "The final block cannot be `thinking`")
+        if index and (text := text_in(message["content"])):
+            (seen.notices if message["role"] == "user" else seen.replies).append(text)
         for block in blocks:
             _read_block(block, seen, index)
         if any(call.endswith("-thought") for call in waiting):
@@ -115,7 +123,7 @@ def reply(step, seen):
         "input_tokens": step.tokens_in(seen) - step.cached_tokens,
         "cache_read_input_tokens": step.cached_tokens,
         "cache_creation_input_tokens": 0,
-        "output_tokens": step.output_tokens,
+        "output_tokens": step.tokens_out(seen),
         "output_tokens_details": {"thinking_tokens": len(pieces(step.reasoning))},
     }
     return {

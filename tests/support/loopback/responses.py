@@ -2,6 +2,7 @@
 
 from tests.support.loopback.script import (
     Seen,
+    check_tool_name,
     image_in,
     is_json_object,
     new_id,
@@ -34,18 +35,32 @@ def read(body):
     seen = Seen(NAME, body["model"], text_in(prompt), body=body)
     for tool in body.get("tools", ()):
         require("name" in tool, "Missing required parameter: 'tools[0].name'.")
+        check_tool_name(tool["name"])
         closed = tool["parameters"].get("additionalProperties") is False
         require(closed or not tool.get("strict"), "'additionalProperties' must be false.")
         seen.tool = tool["description"]
+    seen.system = body.get("instructions", "")
     _read_history(items, seen)
     return seen
 
 
 def _read_history(items, seen):
-    waiting, thoughts = [], set()
-    for item in items:
+    waiting, thoughts, used = [], set(), set()
+    for index, item in enumerate(items):
         kind = item.get("type")
-        if kind == "reasoning":
+        if item.get("role") == "user":
+            require(not waiting, "No tool output found for function call.")
+            if isinstance(parts := item["content"], list):
+                require(all(p["type"].startswith("input_") for p in parts), "Invalid part type.")
+                seen.images += [image_in(p["image_url"]) for p in parts if "text" not in p]
+            seen.notices += [text_in(parts)] if index else []
+        elif item.get("role") == "assistant":
+            seen.replies.append(text_in(item["content"]))
+        elif kind == "reasoning":
+            require(
+                any("id" in following for following in items[index + 1 : index + 2]),
+                "An item of type 'reasoning' was provided without its required following item.",
+            )
             require("encrypted_content" in item, f"Item with id '{item['id']}' not found.")
             require(item["encrypted_content"] == sign(item["id"]), "Invalid encrypted content.")
             thoughts.add(item["id"])
@@ -53,6 +68,8 @@ def _read_history(items, seen):
             require(is_json_object(item["arguments"]), "Invalid function call arguments.")
             _, _, thought = item.get("id", "").partition("-after-")
             require(not thought or thought in thoughts, "A call lacks its 'reasoning' item.")
+            require(item["call_id"] not in used, "Duplicate call_id.")
+            used.add(item["call_id"])
             waiting.append(item["call_id"])
         elif kind == "function_call_output":
             require(item["call_id"] in waiting, "No tool call found for function call output.")
@@ -69,9 +86,9 @@ def reply(step, seen):
     usage = {
         "input_tokens": tokens,
         "input_tokens_details": {"cached_tokens": step.cached_tokens, "cache_write_tokens": 0},
-        "output_tokens": step.output_tokens,
+        "output_tokens": step.tokens_out(seen),
         "output_tokens_details": {"reasoning_tokens": len(pieces(step.reasoning))},
-        "total_tokens": tokens + step.output_tokens,
+        "total_tokens": tokens + step.tokens_out(seen),
     }
     return {
         "id": new_id("resp"),

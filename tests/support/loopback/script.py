@@ -17,15 +17,21 @@ class Seen:
     results: list = field(default_factory=list)
     """The text of each tool result so far."""
     images: list = field(default_factory=list)
-    """The bytes of each plot so far."""
+    """The bytes of each image so far, the question's included."""
     tool: str | None = None
     """The tool's description, or None in text mode."""
     body: dict = field(default_factory=dict, repr=False)
     batched: bool = False
+    system: str = ""
+    notices: list = field(default_factory=list)
+    """The text of each user message after the first."""
+    replies: list = field(default_factory=list)
+    """The text of each earlier reply that had any."""
 
     @property
     def tokens(self):
-        return (len(self.prompt) + sum(map(len, self.results))) // 2 + 7
+        texts = [self.system, self.prompt, *self.results, *self.notices]
+        return sum(map(len, texts)) // 2 + 7
 
 
 @dataclass(frozen=True)
@@ -34,11 +40,11 @@ class Step:
 
     text: str = ""
     code: str | list | None = None
-    """Call `python` with this, or once for each item."""
+    """Call the tool with this, or once for each item."""
     reasoning: str = ""
     arguments: str | None = None
     """Call the tool with exactly this text, such as broken JSON."""
-    tool: str = "python"
+    tool: str = "run_python"
     stop: str | None = None
     """Either "refusal", "token_limit", or for Anthropic "context_full" or "paused"."""
     delay: float = 0
@@ -46,7 +52,8 @@ class Step:
     """Halfway through, "drop" the connection, "end" the stream cleanly, or send an "error"."""
     input_tokens: int | None = None
     """By default the true count. 4096 for a long prompt is a silent truncation."""
-    output_tokens: int = 50
+    output_tokens: int | None = None
+    """By default 50. At "token_limit" it is the request's cap, or a maker's 128,000."""
     cached_tokens: int = 0
     usage: bool = True
     plain: bool = False
@@ -61,6 +68,12 @@ class Step:
 
     def tokens_in(self, seen):
         return seen.tokens if self.input_tokens is None else self.input_tokens
+
+    def tokens_out(self, seen):
+        if self.output_tokens is not None:
+            return self.output_tokens
+        cap = seen.body.get("max_tokens") or seen.body.get("max_output_tokens") or 128_000
+        return cap if self.stop == "token_limit" else 50
 
 
 @dataclass
@@ -88,6 +101,11 @@ class Rejected(Exception):
 def require(condition, reason):
     if not condition:
         raise Rejected(reason)
+
+
+def check_tool_name(name):
+    require(re.fullmatch(r"[\w-]{1,64}", name, re.ASCII), "Invalid function name.")
+    require(name != "python", "The function name 'python' is reserved for use by this model.")
 
 
 def only_fields(body, allowed):

@@ -11,7 +11,7 @@ from pydantic_core import from_json
 
 from scipro_agent.providers.protocol import Model
 from tests.support.loopback import chat, messages, responses
-from tests.support.loopback.batches import BatchSubmitter
+from tests.support.loopback.batches import BatchService
 from tests.support.loopback.script import OVERFLOW, Failure, Rejected, Step
 
 PREFIXES = ("openai", "anthropic", "compatible")
@@ -50,7 +50,7 @@ class Loopback:
         self.count = self.most_at_once = self._at_once = 0
         self.faults = []
         self._lock, self._closing = threading.Lock(), threading.Event()
-        self._desk = BatchSubmitter(self)
+        self._desk = BatchService(self)
         self._http = _Server(("127.0.0.1", 0), _Handler)
         self._http.loopback = self
         self.url = f"http://127.0.0.1:{self._http.server_port}/v1"
