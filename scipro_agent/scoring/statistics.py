@@ -27,7 +27,7 @@ class Estimate:
     clusters: int
     low: float | None = None
     high: float | None = None
-    varies: Literal["within_strata", "clusters"] | None = None
+    varies: Literal["within_strata", "clusters", "repeats"] | None = None
     """What the interval treats as drawn at random."""
 
 

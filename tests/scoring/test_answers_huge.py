@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from scipro_agent.scoring import answers
+from scipro_agent.scoring import prose
 from scipro_agent.scoring.answers import NoAnswer, read_answer
 
 DERIVATION = "Row 12 peaks at 7.2 with 950 counts. " * 1000
@@ -40,7 +40,7 @@ def test_a_long_list_arrives_whole():
 @pytest.mark.parametrize("start", ["", "Answer: "])
 def test_only_so_much_of_a_huge_reply_is_parsed(start, monkeypatch):
     parsed = []
-    monkeypatch.setattr(answers, "single_mentions", lambda text: parsed.append(len(text)) or [])
+    monkeypatch.setattr(prose, "single_mentions", lambda text: parsed.append(len(text)) or [])
     with pytest.raises(NoAnswer):
         read_answer(start + "1, " * 14_000, "number", 1, "eV")
     assert sum(parsed) < 21_000

@@ -1,10 +1,10 @@
 from itertools import permutations
-from math import inf, nan
+from math import inf, log, nan
 
 import numpy as np
 import pytest
 
-from scipro_agent.scoring.truth import Truth, lorentzian
+from scipro_agent.scoring.truth import TrueValue, Truth, lorentzian
 from scipro_agent.suites.catalog import kinds
 from scipro_agent.suites.statement import truth_of
 
@@ -78,3 +78,32 @@ def test_each_rule_halves_the_score_at_its_own_width(name, true, standard, autho
 
 def test_a_velocity_of_the_wrong_sign_scores_almost_nothing():
     assert truth_of(kinds()["B1_vF"], -0.5).score(0.5) == pytest.approx(1e-4, rel=0.01)
+
+
+def test_the_gaussian_has_the_same_half_width_and_no_long_tail():
+    truth = Truth.of(1.0, "number", 0.5, 9)
+    scores = [truth.score(x, "gaussian") for x in (1.0, 1.5, 2.0, 1e30, nan)]
+    assert scores == [1, 0.5, 1 / 16, 0, 0]
+
+
+NAMED = Truth(
+    {
+        "sites": TrueValue([[0, 0], [5, 9.5]], "parts", 1, 1, period=10),
+        "gap": TrueValue(2.0, "number", 1, 1),
+    }
+)
+
+
+def test_parts_are_paired_round_the_cell_and_spare_guesses_cost():
+    assert NAMED.score({"sites": [[5, 0.5], [0, 0]], "gap": 2.0}) == (0.75 + 1) / 2
+    assert NAMED.score({"sites": [[0, 0]]}) == 0.5 / 2
+    assert NAMED.score({"sites": [[0, 0], [5, 9.5], [nan, 1], [2, 2]]}) == 0.5 / 2
+
+
+def test_the_log_error_tells_far_answers_apart_and_no_answer_is_the_worst():
+    truth = Truth.of(0.0, "number", 2, 9)
+    rewards = [truth.log_error(x) for x in (0.0, 2.0, 2e3, 2e5, 1e300, nan, [1, 2], None)]
+    worst = -log(1 + 1e12)
+    assert rewards == pytest.approx([0, -log(2), -log(1 + 1e6), -log(1 + 1e10), *[worst] * 4])
+    assert NAMED.log_error(NAMED.answer) == 0
+    assert NAMED.log_error({"sites": [[0, 0]]}) == pytest.approx(worst * 3 / 4)
