@@ -6,6 +6,8 @@ import numpy as np
 
 from scipro_agent.spectra.arrays import Array
 
+_ROWS_AT_ONCE = 8
+
 
 def quadratic_terms(columns: Array, rows: Array) -> Array:
     """The images of 1, x, y, x², xy and y², where x and y run from −1 to 1 along the two axes."""
@@ -28,22 +30,25 @@ def ridge_errors(
 ) -> RidgeErrors:
     """Each ridge's errors and deletion cost, from the Fisher matrix of Poisson counts.
 
-    `derivatives` are those of the `expected` counts, a row for each parameter and a column for
-    each pixel: ridge after ridge, and then the background. They are overwritten, being large.
+    `derivatives` are those of the `expected` counts, an image for each parameter: ridge after
+    ridge, and then the background.
     `spreads` are the standard deviations of a ridge's parameters before any data are seen, and
     `brighten` is the step in them that adds 1 to the logarithm of its brightness everywhere.
     """
     from scipy.linalg import cholesky
+    from scipy.linalg.blas import dsyrk
     from scipy.linalg.lapack import dtrtri
 
     size = spreads.size
     count = (len(derivatives) - background_spreads.size) // size
-    derivatives /= np.sqrt(expected)
-    information = derivatives @ derivatives.T
-    prior = np.concatenate([np.tile(spreads, count), background_spreads]) ** -2.0
-    information[np.diag_indices_from(information)] += prior
+    information = np.diag(np.concatenate([np.tile(spreads, count), background_spreads]) ** -2.0).T
+    # A few rows of pixels at a time, since a copy of all the derivatives can take 200 MB.
+    for start in range(0, len(expected), _ROWS_AT_ONCE):
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        weighted = (derivatives[:, rows] / np.sqrt(expected[rows])).reshape(len(derivatives), -1)
+        information = dsyrk(1.0, weighted.T, 1.0, information, trans=True, overwrite_c=True)
     # With information = UᵀU, the covariance is U⁻¹U⁻ᵀ, of which only diagonal blocks are needed.
-    root, _ = dtrtri(cholesky(information.T, overwrite_a=True), overwrite_c=True)
+    root, _ = dtrtri(cholesky(information, overwrite_a=True), overwrite_c=True)
     blocks = np.ascontiguousarray(root[: count * size]).reshape(count, size, -1)
     covariance = blocks @ blocks.transpose(0, 2, 1)
     # A ridge's image is its own derivative along `brighten`, so deleting it is a step of −1.
