@@ -13,8 +13,8 @@ from numbers import Real
 from typing import Any
 
 from scipro_agent.scoring.mentions import NO_ANSWER, SEVERAL, NoAnswer
+from scipro_agent.scoring.plaintext import without_reasoning
 from scipro_agent.scoring.prose import read_answer
-from scipro_agent.scoring.reasoning import without_reasoning
 from scipro_agent.scoring.truth import UNNAMED, Answer, Quantity, Value
 
 __all__ = [

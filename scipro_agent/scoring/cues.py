@@ -1,6 +1,7 @@
 """The phrases that tell what a number in prose is for. Each is matched against spaced words."""
 
 import re
+from itertools import accumulate
 
 BREAKS = frozenset(["\n", "\n\n"])
 SENTENCE_ENDS = frozenset([".", "!", "?"])
@@ -72,7 +73,30 @@ REFUSAL = Cue(
 )
 NEVERTHELESS = Cue(r"but|however|still|estimate|guess|by eye|visually|by inspection")
 UNFINISHED = Cue(r"let me (?!know)\w+|let's|i'll|i will|i need to|next|so far")
+AGREEMENT = Cue(
+    r"agree\w*|consistent|compatible|matche?s|matching|confirm\w*|in line with|(?:close|similar) to"
+)
+DISAGREEMENT = Cue(r"not|\w+n't|no|better|best|more|closer|instead|rather|prefer\w*")
+PROVISO = Cue(r"if|unless|assuming|depending|otherwise")
 LINK = Cue(_IS, r"at|of|gives?|gave|get|got|yields?|find|found|estimate|guess|say|it's|lies|sits")
+_ANALOGY = re.compile(
+    r"(?<!\S)(?:(?:as|like|unlike|following|(?:similar|analog|compar)\w*|having|after|calibrated"
+    r"|method|approach|procedure) (?:[^\s,]+ ){0,5}?(?:examples?|dataset [A-Z])"
+    r"(?: [^\s,]+){0,5}? (?:,|i|we))(?!\S)"
+)
+
+
+def after_analogy(words: list[str]) -> list[str]:
+    """The words less any "As in the example above,", which names a dataset only to compare."""
+    if not any(word.startswith(("example", "dataset ")) for word in words):
+        return words
+    found = _ANALOGY.search(" ".join(words))
+    ends = accumulate(len(word) + 1 for word in words)
+    return [
+        word
+        for word, end in zip(words, ends, strict=True)
+        if not found or not found.start() < end <= found.end() + 1
+    ]
 
 
 def has_words(words: list[str]) -> bool:

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from decimal import Decimal
 
-from scipro_agent.scoring.units import UNIT, Unit, read_unit, scaled
+from scipro_agent.scoring.units import UNIT, Unit, read_unit
 
 
 @dataclass(slots=True)
@@ -60,7 +60,7 @@ _PATTERNS = {
     rf"(?:{_COUNTED}|entries|energies|momenta|significant|s\.f|d\.p)\b(?! ?\d| [A-Z]\b))"
     r"|\d++(?:st|nd|rd|th|D|σ| ?[x×] ?(?!10|1e)\d++(?!\.\d))\b",
     "missing": r"(?:(?:np|numpy|math)\.)?(?i:nan|null|none(?! of)|n/a|-?inf(?:inity)?)\b",
-    "unit": rf"(?<![\w'])(?=\w\w|\w[\^/-]|[Å%]){UNIT}",
+    "unit": UNIT,
     "number": _NUMBER,
     # With any power or index: R^2, D1_L0.5, k[0].
     "word": r"[^\W\d]\w*+(?:'\w++|\^-?\w++|(?:\.\d++)++"
@@ -78,6 +78,14 @@ _UNIT_AFTERWARDS = re.compile(
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "⟦": "⟧", "⟪": "⟫"}
 _WRAPPERS = re.compile(r"(?:as)?array|float\d*|double|list|tuple|tensor|print|c")
 _DEEPEST = 8
+
+_DECIMAL = r"\d{1,15}+(?:\.\d{1,20}+)?+"
+_IRRATIONAL = rf"(?:(?:√|sqrt) ?(?:{_DECIMAL}|\({_DECIMAL}(?:[/⁄]{_DECIMAL})?\))|π|pi\b)"
+_PRODUCT = rf"(?:(?:{_DECIMAL} ?×? ?)?{_IRRATIONAL}(?: ?×? ?{_IRRATIONAL})?|{_DECIMAL})"
+_EXACT_FORM = re.compile(
+    rf"(?<![\w.^])(?P<above>{_PRODUCT}|\( ?-? ?{_PRODUCT} ?\)(?=/))"
+    rf"(?: ?/ ?(?P<below>{_IRRATIONAL}|{_DECIMAL}(?! ?[√πsp])|\( ?{_PRODUCT} ?\)))?(?![\w^]|\.\d)"
+)
 
 
 def parse(text: str) -> list[Item]:
@@ -99,6 +107,32 @@ def parse(text: str) -> list[Item]:
         elif token[0] not in "\"'":
             items.append(_item(token))
     return stack[0].items
+
+
+def with_exact_forms_as_decimals(text: str) -> str:
+    """The text with √3/4, 2π/3 and the like as decimals. They are numbers, and no sums."""
+
+    def decimal(form: re.Match[str]) -> str:
+        # A lone π is more often the name of a band.
+        if not (re.search(_IRRATIONAL, form[0]) and re.search(r"\d", form[0])):
+            return form[0]
+        below = _product(form["below"] or "1")
+        return repr(_product(form["above"]) / below) if below else "nan"
+
+    return _EXACT_FORM.sub(decimal, text) if re.search(_IRRATIONAL, text) else text
+
+
+def _product(spelling: str) -> float:
+    value = -1.0 if "-" in spelling else 1.0
+    for factor in re.findall(rf"{_IRRATIONAL}|{_DECIMAL}", spelling):
+        above, below, *_ = [*map(float, re.findall(_DECIMAL, factor)), 1.0, 1.0]
+        if factor in ("π", "pi"):
+            value *= math.pi
+        elif factor[0].isdigit():
+            value *= above
+        else:
+            value *= math.sqrt(above / below) if below else math.nan
+    return value
 
 
 def numbers_in(items: list[Item]) -> list[Number]:
@@ -137,9 +171,9 @@ def _close(group: Group, outer: list[Item], text: str, position: int) -> int:
     suffix = _SUFFIX.match(text, position)
     if numbers and suffix:
         for number in numbers:
-            number.value = scaled(number.value, _power(suffix["exponent"]) * (-1) ** group.negated)
+            number.value = _scaled(number.value, _power(suffix["exponent"]) * (-1) ** group.negated)
             if suffix["stated"] and not number.unit:
-                number.unit = read_unit(suffix["stated"])
+                number.unit = _unit(suffix["stated"])
         position = suffix.end()
     if group.opener in "⟦⟪":
         for number in numbers:
@@ -162,7 +196,7 @@ def _item(token: re.Match[str]) -> Item:
         case "missing":
             return Number(math.nan)
         case "unit":
-            return read_unit(text)
+            return _unit(text)
         case "dataset":
             return "example" if text.lower().startswith("ex") else f"dataset {token['letter']}"
         case "option":
@@ -178,12 +212,21 @@ def _number(token: re.Match[str]) -> Number:
     value = float(token["digits"] or 1)
     if divisor := token["divisor"]:
         value = value / float(divisor) if float(divisor) else math.nan
-    value = scaled(value, _power(token["power"] or token["exponent"]))
+    value = _scaled(value, _power(token["power"] or token["exponent"]))
     # In "0.15 ± 2%" the percentage is the error's own; in "15 ± 2%" it is shared.
-    relative = token["shared"] == "%" and not (abs(value) > 1 and value.is_integer())
+    relative = token["shared"] == "⟨%⟩" and not (abs(value) > 1 and value.is_integer())
     name = token["stated"] or (None if relative else token["shared"])
     negative = (token["sign"] or "").startswith("-")
-    return Number(-value if negative else value, read_unit(name) if name else None)
+    return Number(-value if negative else value, _unit(name) if name else None)
+
+
+def _unit(marked: str) -> Unit:
+    return read_unit(marked[1:-1])
+
+
+def _scaled(value: float, factor: Decimal) -> float:
+    """The product in decimal, so that 3.2 × 10⁻² is exactly 0.032."""
+    return float(Decimal(repr(value)) * factor)
 
 
 def _power(spelling: str | None) -> Decimal:

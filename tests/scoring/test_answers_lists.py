@@ -162,3 +162,10 @@ def test_a_line_of_a_printed_array_is_no_numbered_item():
 
 def test_a_list_of_one_is_a_list():
     assert read_answer("Answer: 0.5", "set", 1, "eV") == [0.5]
+
+
+@pytest.mark.parametrize(
+    "stated", ["[1,500,000, 2,000]", "1.5 MHz and 2 kHz", "[1500, 2] kHz", "f (kHz): 1500, 2"]
+)
+def test_a_list_may_be_in_any_unit_and_have_grouped_digits(stated):
+    assert read_answer(f"Answer: {stated}", "set", 2, "Hz") == [1.5e6, 2000]

@@ -228,10 +228,10 @@ NONE = [
     "Answer: 7.4 − 0.085",
     "Answer: E_F − 0.085",
     "Answer: 7.4 − Ω",
-    "Answer: 2π",
+    "Answer: 2 + π",
     "Answer: 2^3",
-    r"Answer: \sqrt{53.5}",
-    r"Answer: \frac{\pi}{4}",
+    r"Answer: \ln{53.5}",
+    r"Answer: \frac{W}{4}",
     r"Answer: \frac{7.3 + 7.4}{2}",
     "Answer: 7.3.15",
     "Answer: 7.3e",
@@ -298,7 +298,7 @@ def test_keeps_the_sign(spelling):
         (r"1.5\ \text{eV}\cdot\text{\AA}", "eV·Å", 1.5),
         (r"1500\,\mathrm{meV\,\mathring{A}}", "eV·Å", 1.5),
         ("0.15 eV nm", "eV·Å", 1.5),
-        ("1e6 m/s", "eV·Å", 6.582119569),
+        ("1e6 m/s", "eV·Å", pytest.approx(6.582119569)),
         ("1.5 eV·Å (2.3 × 10⁵ m/s)", "eV·Å", 1.5),
         ("1.5 eV·Å ≈ 2.3 × 10⁵ m/s", "eV·Å", 1.5),
         ("1.5 Å-1", "Å⁻¹", 1.5),
@@ -318,15 +318,110 @@ def test_keeps_the_sign(spelling):
         ("4.2 tesla", "tesla", 4.2),
         ("4.2 eV/K", "eV/K", 4.2),
         ("4.2 m^2", "m²", 4.2),
+        ("3.3 MΩ", "Ω", 3.3e6),
+        ("3.3 mΩ at 4 K", "Ω", 0.0033),
+        (r"3.3\,\mathrm{k}\Omega", "ohm", 3300),
+        (r"\SI{3.3}{\kilo\ohm}", "Ω", 3300),
+        ("3.3 kOhm", "Ω", 3300),
+        ("3.3 kilohms in all", "Ω", 3300),
+        (r"20 $\mu\Omega$ cm", "Ω·m", 2e-7),
+        ("250 mT", "tesla", 0.25),
+        ("2 Tesla", "mT", 2000),
+        ("2 T", "mT", 2000),
+        ("12 mA", "A", 0.012),
+        ("3 A", "nm", 0.3),
+        ("25 °C", "K", 298.15),
+        ("300 K", "°C", 26.85),
+        ("25 degrees Celsius", "°C", 25),
+        ("6 °C/min", "K/s", 0.1),
+        ("2 h", "min", 120),
+        ("1.2 GPa", "bar", 12000),
+        ("5 W/(cm K)", "W m⁻¹ K⁻¹", 500),
+        ("3 × 10¹² cm⁻²", "m^-2", 3e16),
+        ("520 cm-1", "cm⁻¹", 520),
+        ("1.5 eV/Å", "eV·Å", 1.5),
+        ("1.5 eV·Å/ħ", "eV·Å", 1.5),
+        (r"$45^{\circ}$", "deg", 45),
+        ("45º", "degrees", 45),
+        ("π/4 rad", "°", pytest.approx(45)),
+        ("800 ppm", "%", 0.08),
+        ("0.5 π/a", "π/a", 0.5),
+        ("0.5 r.l.u.", "r.l.u.", 0.5),
+        ("950 counts", "counts", 950),
+        ("2,400,000", "Hz", 2.4e6),
+        ("2,400 kHz", "MHz", 2.4),
+        (r"2{,}400{,}000.5\ \text{Hz}", "Hz", 2400000.5),
+        (r"\frac{\sqrt{2}}{2}", "", pytest.approx(0.5**0.5)),
+        (r"-\dfrac{1}{\sqrt{5}}", "", pytest.approx(-(0.2**0.5))),
+        (r"\frac{2\pi}{3}", "", pytest.approx(2.094395)),
+        ("2√3 meV", "eV", pytest.approx(0.012**0.5 / 1000**0.5)),
+        ("sqrt(3)/2", "", pytest.approx(0.75**0.5)),
     ],
 )
 def test_converts_to_the_unit_asked_for(spelling, unit, value):
     assert read_answer(f"Answer: {spelling}", "number", 1, unit) == value
 
 
-def test_names_a_unit_of_another_dimension():
-    with pytest.raises(NoAnswer, match="K where eV was asked for"):
-        read_answer("Answer: 30 K", "number", 1, "eV")
+@pytest.mark.parametrize(
+    ("stated", "asked"),
+    [
+        *[("K", "eV"), ("g", "Ω"), ("volts", "Ω"), ("psi", "eV"), ("eV/K", "eV"), ("eV Å", "eV")],
+        *[("%", "deg"), ("rad", ""), ("nm", "r.l.u."), ("dB", "%"), ("eV^2", "eV")],
+    ],
+)
+def test_names_a_unit_of_another_dimension(stated, asked):
+    with pytest.raises(NoAnswer) as refusal:
+        read_answer(f"Answer: 30 {stated}", "number", 1, asked)
+    assert str(refusal.value) == f"{stated} where {asked or 'no unit'} was asked for"
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        *["in the end", "at the edge", "as fitted", "(D)", "(EF)", "(K point)", "eV T = 30 K"],
+        *["eV A good fit", "eV second pass", "units", "eV - fit good", "eV.Done", "(mean)"],
+        *["(π band)", "eV (fit)", "\nEF", "eV (Fermi level)", "eV\n\nNotes", "(kF crossing)"],
+    ],
+)
+def test_a_word_or_a_name_is_not_taken_for_a_unit(rest):
+    assert read_answer(f"Answer: 7.315 {rest}", "number", 1, "eV") == 7.315
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        r"Roughly, \boxed{7.2}. Fitting the whole edge moves it to \boxed{7.315}.",
+        r"The derivative peaks at \boxed{7.2}, and the full fit then gives \boxed{7.315}",
+        r"Following the method of Dataset A, the edge is at \boxed{7.315}",
+        "Like in the examples, we find 7.315 eV.",
+        r"As for Dataset B I fitted a step: \boxed{7.315}",
+        "Answer: 7.315\nWait, that is consistent with the half height at 7.31.",
+        "Answer: 7.315\n\nActually, 7.32 from the raw data confirms it.",
+        "Answer for Dataset D: 7.315\nAnswer for Dataset B: 2.5",
+    ],
+)
+def test_a_first_try_an_analogy_or_a_cross_check_does_not_hide_the_answer(reply):
+    assert read_answer(reply, "number", 1, "eV", test="D") == 7.315
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        r"If the axis is kinetic energy, \boxed{7.2}. For binding energy it is \boxed{7.315}.",
+        r"I get \boxed{7.2}. It could also be \boxed{7.315}.",
+        r"\boxed{7.2} and \boxed{7.315}",
+        "Answer: 7.315\nActually, this does not agree with my other 7.2.",
+        "**Answer (Dataset B):** 2.5",
+        "Answer: 2.5 for Dataset A",
+        r"Dataset C: \boxed{2.5}",
+        r"Answer: \frac{1 + \sqrt{5}}{2}",
+        r"Answer: \frac{7.4 - 0.1}{2}",
+        r"Answer: \frac{\ln 3}{4}",
+    ],
+)
+def test_rivals_sums_and_answers_to_an_example_earn_nothing(reply):
+    with pytest.raises(NoAnswer):
+        read_answer(reply, "number", 1, "eV", test="D")
 
 
 def test_prose_about_an_example_alone_is_no_answer():

@@ -26,7 +26,8 @@ def last_word(answer: Mention, mentions: list[Mention]) -> Mention:
             continue
         if neighbour and "either" in answer.lead and other.follows_or:
             raise NoAnswer(SEVERAL)
-        if not (on_an_example or other.is_side_quantity or other.is_denied):
+        is_remark = other.is_cross_check and not (retracted or other.emphasis or other.follows_or)
+        if not (on_an_example or is_remark or other.is_side_quantity or other.is_denied):
             if _corrects(other, answer, doubted=doubted, retracted=retracted):
                 answer, neighbour, same_sentence = other, True, True
                 continue
@@ -57,12 +58,26 @@ def _is_other_choice(mention: Mention, previous: Mention) -> bool:
 def _corrects(other: Mention, answer: Mention, *, doubted: bool, retracted: bool) -> bool:
     if other.follows_or or cues.HEDGE.within(other.lead) or "if" in other.lead:
         return False
+    if answer.emphasis == other.emphasis == "⟦" and _is_a_further_step(other, answer):
+        return True
     if cues.ANSWER.ends(other.lead):
         # With no dataset named beside the answer, one that is named here may be an example.
         return doubted or other.dataset == answer.dataset
     if doubted and cues.RESTATEMENT.ends(other.lead):
         return retracted or other.could_replace(answer)
     return retracted and cues.LINK.ends(other.lead) and other.could_replace(answer)
+
+
+def _is_a_further_step(other: Mention, answer: Mention) -> bool:
+    """Whether words lead on from one box to the next, and do not set the two side by side."""
+    leads_on = has_words([word for word in other.lead if word not in ("and", "also")])
+    side_by_side = (
+        cues.PROVISO.within(answer.lead + answer.tail + other.lead + other.tail)
+        or cues.ALSO_POSSIBLE.starts(other.tail)
+        or cues.OR.within(answer.lead + other.lead)
+        or other.lead == answer.lead
+    )
+    return leads_on and not side_by_side
 
 
 def _is_rival(other: Mention, answer: Mention, *, neighbour: bool, same_sentence: bool) -> bool:
