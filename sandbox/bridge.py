@@ -1,23 +1,24 @@
 """The bridge between the host's stream and the kernel. `wire` describes the stream."""
 
+import base64
+import contextlib
 import json
 import os
 import select
 import signal
+import stat
+import time
 from pathlib import Path
 from typing import Any
 
 import zmq
 
 from . import wire
-from .cell import CellRecord, cause_of_death
+from .cell import CellClock, CellRecord, cause_of_death
 from .kernel import KernelProcess
-from .memory import memory_events
+from .processes import memory_events, memory_in_use, signal_descendants
 
-# Seconds past a cell's deadline. `os.system` swallows the first interrupt, so there is a second.
-_INTERRUPT_AT = (0.0, 1.0)
-_RESTART_AT = 2.0
-_CHECK_UP_SECONDS = 0.25
+_REPORT_SECONDS = 0.5
 
 
 class MachineFault(Exception):
@@ -67,6 +68,7 @@ class Bridge:
         self._host = host
         self._runtime = runtime
         self._settings = settings
+        self._reported = time.monotonic()
         self._child_ended, writer = os.pipe()
         os.set_blocking(writer, False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
@@ -74,21 +76,25 @@ class Bridge:
         self._start_kernel()
 
     def serve(self) -> None:
-        for name, size in self._settings["files"].items():
-            self._host.save(Path(name), size)
         self._await_kernel()
-        self._host.send(wire.READY)
+        self._answer(wire.READY)
         while True:
             while not self._host.has_request():
                 self._wait(None)
-            request = self._host.request()
+                self._freeze()  # Again, for a process may have arranged to be woken.
             # A pause or a resume that is read here came after its cell had ended.
-            if request["do"] == "import":
-                self._execute(f"__import__({request['module']!r})", 3600, silent=True)
-                self._host.send(wire.READY)
-            elif request["do"] == "run":
-                cell = self._run(request["code"], request["timeout"])
-                self._host.send(json.dumps(cell.reply()).encode())
+            match self._host.request():
+                case {"do": "save", "files": files}:
+                    for name, size in files.items():
+                        self._host.save(Path(name), size)
+                    self._answer(wire.READY)
+                case {"do": "import", "module": module}:
+                    self._execute(f"__import__({module!r})", 3600, silent=True)
+                    self._answer(wire.READY)
+                case {"do": "run", "code": code, "timeout": timeout}:
+                    self._answer(json.dumps(self._run(code, timeout).reply()).encode())
+                case {"do": "read", "name": name, "start": start, "size": size}:
+                    self._answer(json.dumps({"content": _read_file(name, start, size)}).encode())
 
     def close(self) -> None:
         self._kernel.stop()
@@ -112,29 +118,61 @@ class Bridge:
         kernel = self._kernel
         kernel.printed()
         cell = CellRecord(kernel.execute(code, silent=silent), self._settings["output_characters"])
-        alarms = [timeout + delay for delay in (*_INTERRUPT_AT, _RESTART_AT)]
+        clock = CellClock(self._settings["cpus"])
+        self._thaw()
+        # `os.system` swallows the first interrupt, so there is a second before the restart.
+        alarms = [timeout + share * self._settings["grace"] for share in (0, 0.5, 1)]
         while alarms and not cell.finished and kernel.status is None and not kernel.ailment():
-            self._obey_pauses(cell)
-            if not cell.clock.running:
-                self._wait(None, cell)
-            elif (left := alarms[0] - cell.clock.read()) > 0:
-                self._wait(min(left, _CHECK_UP_SECONDS), cell)
-            else:
+            if self._host.has_request():
+                self._pause(clock)
+            elif clock.seconds >= alarms[0]:
+                cell.timed_out = True
                 kernel.interrupt()
                 del alarms[0]
-        cell.prints.add_bytes(kernel.printed())
-        if not cell.clock.running:
-            kernel.signal_all(signal.SIGCONT)
-        cell.clock.switch(running=False)
-        if cell.finished and len(alarms) <= len(_INTERRUPT_AT):
+            elif (left := clock.until_tick()) > 0:
+                self._wait(left, cell)
+            else:
+                clock.tick()
+                self._report_if_due()
+        clock.tick()
+        self._freeze()
+        cell.seconds = clock.seconds
+        cell.prints.add(*kernel.printed())
+        if cell.finished and cell.timed_out:
             cell.interrupted(timeout)
         return cell
 
-    def _obey_pauses(self, cell: CellRecord) -> None:
-        while self._host.has_request():
-            running = self._host.request()["do"] == "resume"
-            self._kernel.signal_all(signal.SIGCONT if running else signal.SIGSTOP)
-            cell.clock.switch(running=running)
+    def _pause(self, clock: CellClock) -> None:
+        """Leave the core to another sandbox, until the host gives it back."""
+        if self._host.request()["do"] == "pause":
+            clock.tick()
+            self._freeze()
+            self._answer(wire.PAUSED)
+            self._host.request()
+            clock.resume()
+            self._thaw()
+
+    def _freeze(self) -> None:
+        """Between cells nothing computes, or a slow model would get more time than a fast one."""
+        if self._has_run_code:
+            signal_descendants(signal.SIGSTOP)
+
+    def _thaw(self) -> None:
+        self._has_run_code = True
+        signal_descendants(signal.SIGCONT)
+
+    def _answer(self, line: bytes) -> None:
+        self._report()
+        self._host.send(line)
+
+    def _report(self) -> None:
+        megabytes = memory_in_use(self._settings["folders"]) >> 20
+        self._host.send(json.dumps({"memory_mb": megabytes}).encode())
+        self._reported = time.monotonic()
+
+    def _report_if_due(self) -> None:
+        if time.monotonic() - self._reported >= _REPORT_SECONDS:
+            self._report()
 
     def _wait(self, seconds: float | None, cell: CellRecord | None = None) -> None:
         """Wait for anything to happen, and see to it. Output between cells belongs to none."""
@@ -144,10 +182,10 @@ class Bridge:
         if self._child_ended in ready:
             os.read(self._child_ended, 4096)
             self._kernel.reap()
-        if self._kernel.pipe in ready:
+        if any(pipe in ready for pipe in self._kernel.pipes):
             printed = self._kernel.printed()
             if cell:
-                cell.prints.add_bytes(printed)
+                cell.prints.add(*printed)
         if self._kernel.socket in ready:
             for message in self._kernel.messages():
                 self._connected = True
@@ -159,9 +197,9 @@ class Bridge:
         self._kernel = KernelProcess(
             self._runtime, self._settings["output_characters"], self._settings["rlimits"]
         )
-        self._connected = False
+        self._connected = self._has_run_code = False
         self._poller: zmq.Poller = zmq.Poller()
-        for source in (0, self._child_ended, self._kernel.pipe, self._kernel.socket):
+        for source in (0, self._child_ended, *self._kernel.pipes, self._kernel.socket):
             self._poller.register(source, zmq.POLLIN)
 
     def _await_kernel(self) -> None:
@@ -170,10 +208,11 @@ class Bridge:
             return
         start = CellRecord("", self._settings["output_characters"])
         while not self._connected and self._kernel.status is None:
-            self._wait(None, start)
+            self._wait(_REPORT_SECONDS, start)
+            self._report_if_due()
         if self._kernel.status is not None:
-            start.prints.add_bytes(self._kernel.printed())
-            raise RuntimeError(f"the kernel did not start: {start.prints.render()}")
+            start.prints.add(*self._kernel.printed())
+            raise RuntimeError(f"the kernel did not start: {start.prints.share()[0]}")
 
     def _restart_kernel(self) -> None:
         self._kernel.stop()
@@ -192,3 +231,17 @@ class Bridge:
             raise MachineFault("the machine ran out of memory; lower --concurrency")
         self._restart_kernel()
         return cause_of_death(status, out_of_memory=out_of_memory)
+
+
+def _read_file(name: str, start: int, size: int) -> str | None:
+    """Part of a regular file in base64. A cell may have left anything under that name."""
+    path = Path(name)
+    with contextlib.suppress(OSError):
+        folders = all(stat.S_ISDIR(folder.lstat().st_mode) for folder in path.parents)
+        if folders and stat.S_ISREG(path.lstat().st_mode):
+            descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+            try:
+                return base64.b64encode(os.pread(descriptor, size, start)).decode()
+            finally:
+                os.close(descriptor)
+    return None

@@ -2,45 +2,59 @@
 
 import signal
 import time
+from collections.abc import Callable
 from typing import Any
 
 from . import wire
-from .output import Excerpt, share
+from .output import Prints
+from .processes import Activity, activity
 
+TICK_SECONDS = 0.05
 OUT_OF_MEMORY = "ran out of memory"
 STARVED = 212
 """The exit status of a kernel that gave up at its rlimit."""
 _LOST = "The kernel was restarted: variables and imports are gone, files remain."
 
 
-class Stopwatch:
-    """Counts only the time in which the cell is allowed to run."""
+class CellClock:
+    """Counts the time that a cell's code computes, sleeps or blocks, and no wait for the machine.
 
-    def __init__(self) -> None:
-        self._counted = 0.0
-        self._since: float | None = time.monotonic()
+    It is moved on by a look at the cell's processes, at least once in every `TICK_SECONDS`.
+    """
 
-    @property
-    def running(self) -> bool:
-        return self._since is not None
+    def __init__(self, cpus: int, look: Callable[[], Activity] = activity) -> None:
+        self.seconds = 0.0
+        self._cpus = cpus
+        self._look = look
+        self.resume()
 
-    def read(self) -> float:
-        return self._counted + (0.0 if self._since is None else time.monotonic() - self._since)
+    def resume(self) -> None:
+        """Count from now."""
+        self._before, self._then = self._look(), time.monotonic()
 
-    def switch(self, *, running: bool) -> None:
-        self._counted = self.read()
-        self._since = time.monotonic() if running else None
+    def until_tick(self) -> float:
+        return self._then + TICK_SECONDS - time.monotonic()
+
+    def tick(self) -> None:
+        before, then = self._before, self._then
+        self.resume()
+        now, elapsed = self._before, self._then - then
+        computed = max(now.cpu - before.cpu, 0) / min(max(now.busy, 1), self._cpus)
+        # A look that comes very late means that the bridge stood still too: frozen, or starved.
+        waited = 0 if now.busy else min(elapsed - (now.queued - before.queued), 2 * TICK_SECONDS)
+        self.seconds += max(computed, min(waited, elapsed))
 
 
 class CellRecord:
     def __init__(self, request_id: str, limit: int) -> None:
-        self.prints = Excerpt(limit)
-        self.clock = Stopwatch()
+        self.prints = Prints(limit)
+        self.seconds = 0.0
+        self.timed_out = False
         self.finished = False
         self.outcome = "ok"
         self._request_id = request_id
-        self._limit = limit
         self._result = ""
+        self._is_traceback = self._restarted_before = False
         self._images: list[str] = []
         self._plots = 0
         self._data: str | None = None
@@ -55,9 +69,10 @@ class CellRecord:
                 self.finished |= content["execution_state"] == "idle"
             case "execute_result":
                 self._result = content["data"].get("text/plain", "")
+                self._is_traceback = False
             case "error":
                 self._result = "\n".join(content["traceback"])
-                self.outcome = "raised"
+                self.outcome, self._is_traceback = "raised", True
             case "display_data" if "image/png" in content["data"]:
                 self._plots += 1
                 if self._plots <= wire.IMAGES_PER_CELL:
@@ -79,17 +94,20 @@ class CellRecord:
 
     def died_before(self, cause: str) -> None:
         self.outcome = "restarted"
+        self._restarted_before = True
         self._notes.insert(0, f"Before this cell ran, the kernel {cause}. {_LOST}")
 
     def reply(self) -> dict[str, Any]:
-        self.prints.add_bytes(b"", final=True)
-        text = share(self._limit, self.prints, self._result)
-        notes = [*self._plot_notes(), *self._notes]
-        lines = [text] if text.strip() else []
+        printed, result = self.prints.share(self._result)
         return {
-            "output": "\n".join(lines + [f"[{note}]" for note in notes]) or "[No output.]",
+            "printed": printed,
+            "result": result,
+            "is_traceback": self._is_traceback,
+            "notes": "\n".join(f"[{note}]" for note in (*self._plot_notes(), *self._notes)),
+            "restarted_before": self._restarted_before,
             "outcome": self.outcome,
-            "seconds": self.clock.read(),
+            "seconds": self.seconds,
+            "timed_out": self.timed_out,
             "images": self._images,
             "data": self._data,
         }

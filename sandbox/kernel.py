@@ -1,4 +1,4 @@
-"""One life of the kernel, seen from the bridge: its process, its pipe and its Jupyter client."""
+"""One life of the kernel, seen from the bridge: its process, its pipes and its Jupyter client."""
 
 import contextlib
 import os
@@ -18,7 +18,7 @@ from jupyter_client.blocking.client import BlockingKernelClient
 from . import shell, wire
 from .cell import OUT_OF_MEMORY, STARVED
 from .guards import confine_kernel
-from .memory import address_space
+from .processes import address_space, signal_descendants
 
 _PORTS = ("shell_port", "iopub_port", "stdin_port", "control_port", "hb_port")
 _BREATHING_ROOM = 16 << 20
@@ -44,8 +44,10 @@ class KernelProcess:
         """The exit status, negative for a signal, once the process has ended."""
         self._address_space = rlimits.get("AS")
         self._ailment: str | None = None
-        self.pipe, self._writer = os.pipe()  # Holding the writing end spares us its end of file.
-        os.set_blocking(self.pipe, False)
+        # For stdout and stderr. Holding the writing ends spares us their end of file.
+        self.pipes, self._writers = zip(os.pipe(), os.pipe(), strict=True)
+        for pipe in self.pipes:
+            os.set_blocking(pipe, False)
         self._pid = os.fork()
         if self._pid == 0:
             self._become_kernel(folder, output_characters, rlimits)
@@ -61,8 +63,8 @@ class KernelProcess:
             signal.set_wakeup_fd(-1)
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)
             os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-            os.dup2(self._writer, 1)
-            os.dup2(self._writer, 2)
+            os.dup2(self._writers[0], 1)
+            os.dup2(self._writers[1], 2)
             os.closerange(3, 256)
             os.environ["IPYTHONDIR"] = str(folder)
             confine_kernel(rlimits)
@@ -110,12 +112,9 @@ class KernelProcess:
         limit = self._address_space
         return limit is not None and address_space(pid) > limit - _BREATHING_ROOM
 
-    def printed(self) -> bytes:
-        """All that is in the pipe."""
-        try:
-            return os.read(self.pipe, 1 << 20)
-        except BlockingIOError:
-            return b""
+    def printed(self) -> list[bytes]:
+        """All that is in the pipes of stdout and stderr."""
+        return [_drain(pipe) for pipe in self.pipes]
 
     def reap(self) -> bool:
         """Collect every child that has ended, adopted ones too. Says whether any child is left."""
@@ -131,22 +130,17 @@ class KernelProcess:
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(self._pid, signal.SIGINT)
 
-    def signal_all(self, number: int) -> None:
-        """Signal the kernel and all that it started, detached or not."""
-        if os.getpid() == 1:  # The sandbox has its own process table, and -1 means the rest of it.
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(-1, number)
-            return
-        import psutil
-
-        for process in psutil.Process().children(recursive=True):
-            with contextlib.suppress(psutil.Error):
-                process.send_signal(number)
-
     def stop(self) -> None:
         while self.reap():
-            self.signal_all(signal.SIGKILL)
+            signal_descendants(signal.SIGKILL)
             time.sleep(0.002)
         self._client.context.destroy(linger=0)
-        os.close(self.pipe)
-        os.close(self._writer)
+        for descriptor in (*self.pipes, *self._writers):
+            os.close(descriptor)
+
+
+def _drain(pipe: int) -> bytes:
+    try:
+        return os.read(pipe, 1 << 20)
+    except BlockingIOError:
+        return b""

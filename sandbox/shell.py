@@ -25,12 +25,12 @@ from IPython.core.compilerop import CachingCompiler
 from traitlets import Int, Type
 from traitlets.config import Config
 
-from . import streams, wire
+from . import sitecustomize, streams, wire  # noqa: F401  Under `local`, Python skips the first.
 from .output import Excerpt
 
 
 def serve(connection_file: str, output_characters: int) -> None:
-    """Become the kernel. File descriptors 1 and 2 are already the pipe to the bridge."""
+    """Become the kernel. File descriptors 1 and 2 are already the pipes to the bridge."""
     streams.restore()
     sys.breakpointhook = _refuse_breakpoint
     sys.meta_path.insert(0, _AfterImport())

@@ -14,7 +14,7 @@ BRIDGE = ("-P", "-s", "-m", "scipro_sandbox")
 
 
 @dataclass(frozen=True)
-class Capacity:
+class MachineCapacity:
     """What the machine that runs the sandboxes has to spare."""
 
     cores: int
@@ -57,7 +57,14 @@ class Backend(Protocol):
         """An id of what the sandboxes are made from, for the record."""
         ...
 
-    def capacity(self) -> Capacity: ...
+    @property
+    def isolated(self) -> bool:
+        """Whether it keeps a cell from the host's files, processes and network."""
+        ...
+
+    def capacity(self, in_use_mb: int = 0) -> MachineCapacity:
+        """What the machine has now for the sandboxes of a pool, which use `in_use_mb` of it."""
+        ...
 
     def start(self, limits: Limits) -> Process:
         """Raises SandboxFault."""

@@ -1,6 +1,5 @@
 """The bubblewrap back end: namespaces without an engine or root, for clusters."""
 
-import contextlib
 import os
 import platform
 import re
@@ -12,10 +11,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import psutil
-
 from scipro_agent.errors import UsageError
-from scipro_agent.sandboxes.backend import BRIDGE, NOBODY, Capacity, Say, environment, scratch_mb
+from scipro_agent.sandboxes.backend import (
+    BRIDGE,
+    NOBODY,
+    MachineCapacity,
+    Say,
+    environment,
+    scratch_mb,
+)
 from scipro_agent.sandboxes.cache import cache_root, digest
 from scipro_agent.sandboxes.child import Child, process_rlimits
 from scipro_agent.sandboxes.hostbase import PYTHONPATH, base_folder
@@ -54,6 +58,7 @@ class Bubblewrap:
     packages: Path
     bridge: Path
     name: str = "bubblewrap"
+    isolated: bool = True
 
     @classmethod
     def prepare(cls, program: str, say: Say) -> "Bubblewrap":
@@ -71,8 +76,8 @@ class Bubblewrap:
     def image(self) -> str:
         return f"bubblewrap:{digest(self.base.name, self.packages.name, self.bridge.name)}"
 
-    def capacity(self) -> Capacity:
-        return host_capacity()
+    def capacity(self, in_use_mb: int = 0) -> MachineCapacity:
+        return host_capacity(in_use_mb)
 
     def start(self, limits: Limits) -> "Jail":
         return Jail(
@@ -101,10 +106,7 @@ class Jail(Child):
             if status is None or status < 0 or status == 128 + signal.SIGKILL:
                 return "The sandbox was killed from outside."
             return None
-        with contextlib.suppress(psutil.Error, IndexError):
-            if self.family()[1].status() in (psutil.STATUS_STOPPED, psutil.STATUS_DISK_SLEEP):
-                return "The sandbox was stopped from outside, or is waiting for a disk."
-        return None
+        return "The sandbox stopped answering: it was stopped from outside, or starved."
 
 
 def _counts_apart() -> bool:

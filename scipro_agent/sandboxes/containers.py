@@ -7,21 +7,28 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import psutil
 from docker import APIClient
 from docker.errors import NotFound
 from docker.types import LogConfig
 
 from scipro_agent.sandboxes import engine
-from scipro_agent.sandboxes.backend import BRIDGE, NOBODY, Capacity, Say, environment, scratch_mb
+from scipro_agent.sandboxes.backend import (
+    BRIDGE,
+    NOBODY,
+    MachineCapacity,
+    Say,
+    environment,
+    scratch_mb,
+)
 from scipro_agent.sandboxes.engine import ENGINE_ERRORS
 from scipro_agent.sandboxes.image import ensure_image
 from scipro_agent.sandboxes.leftovers import labels, sweep_containers
+from scipro_agent.sandboxes.machine import available_mb
 from scipro_agent.sandboxes.protocol import Limits, SandboxFault
-from scipro_agent.sandboxes.stream import BrokenStream, Frames
 
 _VERDICT_SECONDS = 15
 _LEAVING_SECONDS = 3
+_HEADER = 8
 _KILLED = 128 + 9
 _BRIDGE_FAILURES = (1, 128 + 6, 128 + 11)  # An exception, an abort, a segmentation fault.
 
@@ -30,18 +37,29 @@ _BRIDGE_FAILURES = (1, 128 + 6, 128 + 11)  # An exception, an abort, a segmentat
 class Docker:
     image: str
     api_version: str
-    spare: Capacity
+    machine: MachineCapacity
+    """All that the engine's machine has."""
+    is_local: bool = False
+    """Whether that is this machine, and not a virtual one or another host."""
     name: str = "docker"
+    isolated: bool = True
 
     @classmethod
     def prepare(cls, api: APIClient, say: Say) -> "Docker":
         with engine.explained():
             sweep_containers(api)
-            spare = engine_capacity(api.info())
-            return cls(ensure_image(api, say), api.api_version, spare)
+            return cls.of(api, ensure_image(api, say))
 
-    def capacity(self) -> Capacity:
-        return self.spare
+    @classmethod
+    def of(cls, api: APIClient, image: str) -> "Docker":
+        info = api.info()
+        machine = MachineCapacity(info["NCPU"], info["MemTotal"] >> 20)
+        return cls(image, api.api_version, machine, info["Name"] == socket.gethostname())
+
+    def capacity(self, in_use_mb: int = 0) -> MachineCapacity:
+        if self.is_local:
+            return MachineCapacity(self.machine.cores, available_mb() + in_use_mb)
+        return self.machine
 
     def start(self, limits: Limits) -> "Container":
         try:
@@ -49,13 +67,6 @@ class Docker:
             return Container(engine.client(self.api_version), self.image, limits)
         except ENGINE_ERRORS as error:
             raise SandboxFault(engine.explain(error)) from error
-
-
-def engine_capacity(info: Mapping[str, Any]) -> Capacity:
-    """Of an engine in a virtual machine or on another host, we know only the total memory."""
-    is_here = info["Name"] == socket.gethostname()
-    memory = psutil.virtual_memory().available if is_here else info["MemTotal"] * 9 // 10
-    return Capacity(info["NCPU"], memory >> 20)
 
 
 def _host_config(api: APIClient, limits: Limits) -> Any:
@@ -73,6 +84,40 @@ def _host_config(api: APIClient, limits: Limits) -> Any:
         tmpfs={folder: f"{options},size={size}m" for folder, size in scratch_mb(limits).items()},
         log_config=LogConfig(type="none"),
     ) | {"Init": False}  # The bridge must be PID 1, whatever the engine's default is.
+
+
+class Frames:
+    """Strips the headers off Docker's attach stream, wherever its pieces happen to be cut.
+
+    A header is the stream's number, three zeros, and the payload's length in four bytes.
+    """
+
+    def __init__(self) -> None:
+        self._header = b""
+        self._payload_left = 0
+
+    def feed(self, data: bytes) -> bytes:
+        payload = bytearray()
+        rest = memoryview(data)
+        while rest:
+            if self._payload_left:
+                taken = rest[: self._payload_left]
+                payload += taken
+                self._payload_left -= len(taken)
+            else:
+                taken = rest[: _HEADER - len(self._header)]
+                self._take_header(bytes(taken))
+            rest = rest[len(taken) :]
+        return bytes(payload)
+
+    def _take_header(self, part: bytes) -> None:
+        self._header += part
+        if len(self._header) < _HEADER:
+            return
+        header, self._header = self._header, b""
+        if header[:4] not in (b"\1\0\0\0", b"\2\0\0\0"):
+            raise SandboxFault("The Docker engine sent a malformed frame.")
+        self._payload_left = int.from_bytes(header[4:], "big")
 
 
 class Container:
@@ -123,10 +168,7 @@ class Container:
         self._socket.settimeout(timeout)
         if not (data := self._socket.recv(1 << 16)):
             raise EOFError
-        try:
-            return self._frames.feed(data)
-        except BrokenStream as error:  # The engine writes the frames, not the container.
-            raise SandboxFault(f"The Docker engine sent {error}.") from error
+        return self._frames.feed(data)
 
     def outside_cause(self, *, ended: bool) -> str | None:
         if not ended:
@@ -134,7 +176,8 @@ class Container:
                 status = self._api.inspect_container(self.id)["State"]["Status"]
             except ENGINE_ERRORS as error:
                 return engine.explain(error)
-            return None if status == "running" else f"The container is {status}, not by our doing."
+            # No cell can silence the bridge, which is PID 1.
+            return f"The container is {status} and does not answer, not by the code's doing."
         history: list[dict[str, Any]] = []
         reader = threading.Thread(target=self._read_events, args=(history,), daemon=True)
         reader.start()

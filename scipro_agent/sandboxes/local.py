@@ -1,13 +1,16 @@
 """The `local` back end: the same kernel and packages as a plain process, with no isolation."""
 
+import contextlib
 import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
+
 from scipro_agent.errors import UsageError
 from scipro_agent.sandboxes import leftovers
-from scipro_agent.sandboxes.backend import BRIDGE, Capacity, Say, environment
+from scipro_agent.sandboxes.backend import BRIDGE, MachineCapacity, Say, environment
 from scipro_agent.sandboxes.cache import digest
 from scipro_agent.sandboxes.child import Child, process_rlimits
 from scipro_agent.sandboxes.hostbase import interpreter
@@ -21,6 +24,7 @@ class Local:
     packages: Path
     bridge: Path
     name: str = "local"
+    isolated: bool = False
 
     @classmethod
     def prepare(cls, say: Say) -> "Local":
@@ -33,8 +37,8 @@ class Local:
     def image(self) -> str:
         return f"local:{digest(sys.version, self.packages.name, self.bridge.name)}"
 
-    def capacity(self) -> Capacity:
-        return host_capacity()
+    def capacity(self, in_use_mb: int = 0) -> MachineCapacity:
+        return host_capacity(in_use_mb)
 
     def start(self, limits: Limits) -> "LocalProcess":
         try:
@@ -62,8 +66,12 @@ class LocalProcess(Child):
             env=variables,
         )
 
-    def outside_cause(self, *, ended: bool) -> None:
-        """A cell can do all that anyone outside can, so the blame stays with it."""
+    def outside_cause(self, *, ended: bool) -> str | None:
+        """A cell can kill or stop this bridge as anyone outside can, so it bears that blame."""
+        with contextlib.suppress(psutil.Error, IndexError):
+            if not ended and self.family()[0].status() != psutil.STATUS_STOPPED:
+                return "The sandbox stopped answering: the machine is overloaded."
+        return None
 
     def remove(self) -> None:
         super().remove()

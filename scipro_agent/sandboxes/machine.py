@@ -7,13 +7,17 @@ from pathlib import Path
 
 import psutil
 
-from scipro_agent.sandboxes.backend import Capacity
+from scipro_agent.sandboxes.backend import MachineCapacity
 
 
-def host_capacity() -> Capacity:
+def host_capacity(in_use_mb: int) -> MachineCapacity:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    memory = min([psutil.virtual_memory().available, *_cgroup_memory_limits()])
-    return Capacity(cores or 1, memory >> 20)
+    limits = (limit >> 20 for limit in _cgroup_memory_limits())
+    return MachineCapacity(cores or 1, min([available_mb() + in_use_mb, *limits]))
+
+
+def available_mb() -> int:
+    return psutil.virtual_memory().available >> 20
 
 
 def _cgroup_memory_limits() -> Iterator[int]:

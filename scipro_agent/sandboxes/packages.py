@@ -70,7 +70,8 @@ def bridge_folder() -> Path:
         (package := folder / "scipro_sandbox").mkdir()
         for source in SOURCES.glob("*.py"):
             shutil.copy(source, package)
-        compile_folder(package)
+        shutil.copy(SOURCES / "sitecustomize.py", folder)
+        compile_folder(folder)
 
     return cached_folder(bridge_name(), copy)
 

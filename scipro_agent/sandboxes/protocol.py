@@ -36,6 +36,12 @@ class Cell:
     """The last value displayed as `application/json`: how a script returns a long answer."""
     timed_out: bool = False
     """Whether it reached its deadline, be it then interrupted or its kernel restarted."""
+    restarted_before: bool = False
+    """Whether the kernel had died since the cell before, so that this one ran on a new kernel."""
+    traceback: str = ""
+    """The part of `output`, just before the notes, that is a traceback."""
+    notes: str = ""
+    """The end of `output`: our remarks on plots, limits and restarts, one to a line."""
 
 
 class SandboxKilled(Exception):

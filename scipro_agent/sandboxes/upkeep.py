@@ -12,9 +12,10 @@ from scipro_agent.errors import UsageError
 from scipro_agent.sandboxes import cache, engine, hostbase, image, leftovers, packages
 from scipro_agent.sandboxes.backend import Backend, Say
 from scipro_agent.sandboxes.bubblewrap import find_bubblewrap
-from scipro_agent.sandboxes.containers import Docker, engine_capacity
-from scipro_agent.sandboxes.pool import Pool, room
-from scipro_agent.sandboxes.protocol import SandboxFault, SandboxKilled
+from scipro_agent.sandboxes.containers import Docker
+from scipro_agent.sandboxes.pool import Pool
+from scipro_agent.sandboxes.protocol import Limits, SandboxFault, SandboxKilled
+from scipro_agent.sandboxes.scheduler import Scheduler
 
 _BUILD_GB = 1.5
 _TRIAL = "import matplotlib.pyplot, numpy, pandas, scipy.optimize"
@@ -84,23 +85,23 @@ def clean(say: Say, *, everything: bool) -> None:
 def _check_docker() -> list[Finding]:
     try:
         with engine.connect() as api, engine.explained():
-            info, found = api.info(), image.find_image(api)
+            info, docker = api.info(), Docker.of(api, image.find_image(api) or "")
     except UsageError as error:
         return [Finding("Docker", "fault", str(error))]
-    findings = list(_describe_engine(info))
-    if not found:
+    findings = list(_describe_engine(info, docker))
+    if not (found := docker.image):
         remedy = "The first run builds it, and so does `scipro-agent sandbox build`."
         return [*findings, Finding("Image", "note", f"Not built yet. {remedy}")]
     try:
-        seconds = try_out(Docker(found, api.api_version, engine_capacity(info)))
+        seconds = try_out(docker)
     except SandboxFault as error:
         remedy = "Rebuild it: `scipro-agent sandbox clean --all`, then `sandbox build`."
         return [*findings, Finding("Image", "fault", f"{error} {remedy}")]
     return [*findings, Finding("Image", "ok", f"{found[:19]} ran a trial cell in {seconds:.1f} s.")]
 
 
-def _describe_engine(info: Mapping[str, Any]) -> Iterator[Finding]:
-    live, computing = room(engine_capacity(info))
+def _describe_engine(info: Mapping[str, Any], docker: Docker) -> Iterator[Finding]:
+    live, computing = Scheduler(docker, Limits(), print).room()
     yield Finding(
         "Docker",
         "ok",

@@ -4,21 +4,40 @@ The tests of a back end share one sandbox, so each also shows that it survived t
 A test of a limit asks for twice that limit, and no more.
 """
 
+import contextlib
 import hashlib
 import io
 import math
+import os
 import re
+import secrets
+import signal
+import subprocess
+import time
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
+import psutil
 import pytest
 from PIL import Image
 from scipro_sandbox import wire
 
+from scipro_agent.sandboxes import connection
 from scipro_agent.sandboxes.packages import pinned_packages
-from tests.support.sandboxes import EVERY, PATIENCE, SMALL, backend, opened, output_of, run
+from tests.support.sandboxes import (
+    EVERY,
+    PATIENCE,
+    SMALL,
+    backend,
+    eventually,
+    opened,
+    output_of,
+    run,
+)
 
 FILES = {"A.csv": b"1,2\n", "empty": b"", "sub/every byte é": bytes(range(256)) * 5000}
-DEADLINE = 0.3
+DEADLINE = 0.1
 ROOM = SMALL.output_characters + 300
 
 
@@ -29,8 +48,8 @@ def name(request):
 
 @pytest.fixture(scope="module")
 def shared(name):
-    with opened(backend(name), FILES) as sandbox:
-        yield sandbox
+    with mock.patch.object(connection, "GRACE_SECONDS", 0.4), opened(backend(name), FILES) as box:
+        yield box
 
 
 @pytest.fixture
@@ -120,6 +139,8 @@ def test_an_error_is_told_at_once(sandbox, code, told):
     assert cell.outcome == "raised"
     assert re.search(told, cell.output, re.DOTALL), cell.output
     assert len(cell.output) < ROOM
+    assert cell.output.endswith(cell.traceback)
+    assert not cell.timed_out
     assert_intact(sandbox)
 
 
@@ -241,8 +262,9 @@ def test_a_print_may_outlast_its_cell(sandbox, before, printed):
 def test_a_long_cell_is_interrupted_and_variables_survive(sandbox, code):
     cell = run(sandbox, code, DEADLINE)
     assert cell.outcome == "interrupted"
-    assert cell.output.endswith("[Interrupted at the time limit of 0.3 s. Variables are kept.]")
+    assert cell.output.endswith("[Interrupted at the time limit of 0.1 s. Variables are kept.]")
     assert cell.seconds >= DEADLINE
+    assert cell.timed_out
     assert_intact(sandbox)
 
 
@@ -255,8 +277,9 @@ def test_a_long_cell_is_interrupted_and_variables_survive(sandbox, code):
     ],
 )
 def test_a_cell_that_cannot_be_interrupted_costs_the_kernel(sandbox, code):
-    # Time to get stuck first, on a busy machine too.
-    assert_restarted(sandbox, run(sandbox, code, 3 * DEADLINE), "not interruptible")
+    cell = run(sandbox, code, DEADLINE)
+    assert cell.timed_out
+    assert_restarted(sandbox, cell, "not interruptible")
 
 
 @pytest.mark.parametrize(
@@ -274,11 +297,111 @@ def test_a_death_is_seen_and_named(sandbox, code, cause):
     assert_restarted(sandbox, cell, f"^last words\n.*{cause}")
 
 
-def test_a_death_between_cells_is_told_with_the_next(sandbox):
-    output_of(sandbox, "subprocess.Popen(['sh', '-c', f'sleep 0.2; kill -9 {os.getpid()}']);")
-    while (cell := run(sandbox, "time.sleep(0.01)")).outcome == "ok":
-        pass
+def test_a_death_between_cells_is_told_with_the_next(sandbox, name):
+    kernel = kernel_of(sandbox)
+    kernel.kill()
+    eventually(lambda: not kernel.is_running())
+    cell = run(sandbox, "print('ran')")
+    assert (cell.restarted_before, cell.output) == (True, f"ran\n{cell.notes}")
     assert_restarted(sandbox, cell, "Killed")
+
+
+def kernel_of(sandbox):
+    """The kernel, as the host sees it."""
+    mark = f"k{secrets.token_hex(6)}"
+    output_of(sandbox, f"import os; os.write(os.open('/proc/self/comm', 1), b'{mark}');")
+    return next(p for p in psutil.process_iter(["name"]) if p.info["name"] == mark)
+
+
+def test_between_cells_threads_and_processes_stand_still(sandbox, name):
+    start = """
+        import threading
+        stop = threading.Event()
+        def spin():
+            while not stop.is_set(): pass
+        (thread := threading.Thread(target=spin)).start()
+        child = subprocess.Popen(["sh", "-c", "while :; do :; done"], start_new_session=True)
+        """
+    kernel = kernel_of(sandbox)
+    output_of(sandbox, start)
+    family = [kernel, *kernel.children()]
+    eventually(lambda: all(process.status() == psutil.STATUS_STOPPED for process in family))
+    before = [process.cpu_times() for process in family]
+    time.sleep(0.1)
+    assert [process.cpu_times() for process in family] == before
+    assert len(family) == 2
+    output_of(sandbox, "stop.set(); thread.join(); child.terminate(); child.wait()")
+
+
+def test_a_sandbox_that_is_frozen_in_a_cell_loses_none_of_its_time(sandbox, name):
+    kernel = kernel_of(sandbox)
+    output_of(sandbox, "signal.signal(signal.SIGUSR1, lambda *_: woken.append(1)); woken = []")
+    code = "while not woken: time.sleep(0.001)\n'done'"
+    with ThreadPoolExecutor() as threads:
+        cell = threads.submit(run, sandbox, code, 1)
+        eventually(lambda: kernel.status() != psutil.STATUS_STOPPED)
+        for process in (bridge := kernel.parent(), kernel):
+            process.suspend()
+        time.sleep(1.2)
+        kernel.send_signal(signal.SIGUSR1)
+        for process in (kernel, bridge):
+            process.resume()
+    assert (cell.result().output, cell.result().timed_out) == ("'done'", False)
+    assert cell.result().seconds < 1
+
+
+def test_a_cell_that_other_jobs_starve_gets_its_due(sandbox, name):
+    kernel, core = kernel_of(sandbox), min(os.sched_getaffinity(0))
+    spin = "until = time.process_time() + 0.1\nwhile time.process_time() < until: pass"
+    with contextlib.ExitStack() as stack:
+        kernel.cpu_affinity([core])
+        stack.callback(kernel.cpu_affinity, [])
+        for _ in range(7):  # Each in a session of its own, as Linux may share a core by session.
+            hog = subprocess.Popen(["sh", "-c", "while :; do :; done"], start_new_session=True)
+            stack.enter_context(hog)
+            stack.callback(hog.kill)
+            os.sched_setaffinity(hog.pid, [core])
+        cell = run(sandbox, spin, 0.4)
+    assert cell.outcome == "ok"
+    assert 0.08 <= cell.seconds < 0.4
+
+
+def test_a_file_is_read_without_a_cell_and_only_if_it_is_regular(sandbox):
+    code = """
+        os.mkfifo("fifo"); os.symlink("A.csv", "link"); os.symlink("/dev/zero", "device")
+        os.symlink("sub", "linked"); os.chdir("sub"); os._exit(0)
+        """
+    run(sandbox, code)
+    for file, content in FILES.items():
+        assert sandbox.read(file, len(content)) == content
+    assert sandbox.read("A.csv", 2) == b"1,2"
+    for file in ("absent", "fifo", "link", "device", "sub", "linked/every byte é", "A.csv/x"):
+        assert sandbox.read(file, 100) is None
+
+
+def test_a_redrawn_line_keeps_its_last_state(sandbox):
+    code = "print('a')\nfor n in range(3000): print(f'\\rstep {n} of 3000', end='', file=sys.%s)"
+    for stream in ("stdout", "stderr"):
+        assert output_of(sandbox, code % stream) == "a\nstep 2999 of 3000"
+
+
+@pytest.mark.parametrize("warn", ["print(text, file=sys.stderr)", "os.write(2, text.encode())"])
+def test_warnings_push_no_result_out(sandbox, warn):
+    code = f"""
+        for n in range(600):
+            text = f"warning {{n}}: " + "w" * 100
+            {warn}
+            if n == 300: print("r" * 15_900)
+        'value'
+        """
+    output = output_of(sandbox, code)
+    assert re.fullmatch(r"(?s)warning 0:.*cut.*warning 599: w*\nr{15900}\n'value'", output)
+
+
+def test_python_counts_the_sandboxs_cores_and_not_the_hosts(sandbox):
+    count = "import multiprocessing as m, os; print(m.cpu_count(), len(os.sched_getaffinity(0)))"
+    child = f"subprocess.run([sys.executable, '-c', {count!r}]);"
+    assert output_of(sandbox, f"{count}; {child}") == "1 1\n1 1"
 
 
 def test_too_much_memory_is_named(sandbox, name):

@@ -15,8 +15,8 @@ from docker import APIClient
 from docker.errors import APIError
 
 from scipro_agent.errors import UsageError
-from scipro_agent.sandboxes import containers, engine, image, lease
-from scipro_agent.sandboxes.backend import Capacity
+from scipro_agent.sandboxes import containers, engine, image, pool
+from scipro_agent.sandboxes.backend import MachineCapacity
 from scipro_agent.sandboxes.containers import outside_cause_in
 from scipro_agent.sandboxes.pool import Pool
 from scipro_agent.sandboxes.protocol import SandboxFault
@@ -73,14 +73,14 @@ def test_an_engine_named_by_a_context_is_found_and_may_dribble(docker, tmp_path)
 @pytest.mark.docker
 def test_twelve_containers_at_once_share_no_pool_of_connections(docker, caplog):
     def attempt(number):
-        with pool.lease({}) as sandbox:
+        with sandboxes.lease({}) as sandbox:
             output = output_of(sandbox, str(number))
             all_alive.wait(2 * PATIENCE)
             return int(output)
 
     all_alive = threading.Barrier(12)
-    roomy = dataclasses.replace(docker, spare=Capacity(12, 12 * SMALL.memory_mb))
-    with Pool(roomy, SMALL) as pool, ThreadPoolExecutor(12) as threads:
+    roomy = dataclasses.replace(docker, machine=MachineCapacity(12, 99_000))
+    with Pool(roomy, SMALL) as sandboxes, ThreadPoolExecutor(12) as threads:
         assert list(threads.map(attempt, range(12))) == list(range(12))
     assert not caplog.records
 
@@ -106,8 +106,9 @@ def test_an_engine_that_freezes_during_a_cell_is_a_fault(docker):
         patch.setenv("DOCKER_HOST", server.url)
         with opened(docker) as sandbox:
             output_of(sandbox, "1")
-            patch.setattr(lease, "SILENCE_SECONDS", 0)
-            sandbox._process._api.timeout = 0.2
+            patch.setattr(pool, "SILENCE_SECONDS", 0)
+            patch.setattr(pool, "TURN_SECONDS", 0.1)
+            sandbox._sandbox.process._api.timeout = 0.2
             server.flowing.clear()
             with pytest.raises(SandboxFault, match="did not answer in time"):
                 run(sandbox, "1", 0.1)
@@ -118,7 +119,7 @@ def test_an_engine_that_freezes_during_a_cell_is_a_fault(docker):
 def test_a_container_killed_from_outside_is_a_fault(docker):
     with opened(docker) as sandbox, engine.client() as api:
         output_of(sandbox, "1")
-        api.kill(sandbox._process.id)
+        api.kill(sandbox._sandbox.process.id)
         with pytest.raises(SandboxFault, match="from outside"):
             run(sandbox, "1")
 
@@ -160,7 +161,10 @@ def test_the_dockerfile_builds_though_a_credential_helper_is_missing(docker, mon
         built = image.ensure_image(api, print)
         try:
             assert built != docker.image
-            with Pool(dataclasses.replace(docker, image=built)) as pool, pool.lease({}) as sandbox:
+            with (
+                Pool(dataclasses.replace(docker, image=built)) as sandboxes,
+                sandboxes.lease({}) as sandbox,
+            ):
                 assert sandbox.run("6 * 7", 60).output == "42"
         finally:
             api.remove_image(built, force=True)
@@ -168,7 +172,7 @@ def test_the_dockerfile_builds_though_a_credential_helper_is_missing(docker, mon
 
 @pytest.mark.docker
 def test_an_image_removed_during_a_run_is_a_fault(docker):
-    gone = containers.Docker(f"sha256:{'0' * 64}", docker.api_version, docker.spare)
+    gone = containers.Docker(f"sha256:{'0' * 64}", docker.api_version, docker.machine)
     with opened(gone) as sandbox, pytest.raises(SandboxFault, match="No such image"):
         run(sandbox, "1")
 

@@ -65,7 +65,7 @@ def assert_nothing_outlives(stop, name, out):
 def test_a_jail_killed_from_outside_is_a_fault():
     with opened(backend("bubblewrap")) as sandbox:
         output_of(sandbox, "1")
-        _, bridge, _ = sandbox._process.family()
+        _, bridge, _ = sandbox._sandbox.process.family()
         bridge.kill()
         with pytest.raises(SandboxFault, match="from outside"):
             run(sandbox, "1")

@@ -4,10 +4,10 @@ import tracemalloc
 
 import pytest
 
-from scipro_agent.sandboxes import child, connection, lease
+from scipro_agent.sandboxes import child, connection, pool
+from scipro_agent.sandboxes.connection import longest_line
 from scipro_agent.sandboxes.pool import Pool
 from scipro_agent.sandboxes.protocol import SandboxFault, SandboxKilled
-from scipro_agent.sandboxes.replies import longest_line
 from tests.support.sandboxes import PATIENCE, SMALL, FakeBridges, backend, opened, run
 
 LONGEST = longest_line(SMALL)
@@ -16,8 +16,8 @@ ENDLESS_LINE = f"for _ in range({2 * LONGEST >> 16}): say(bytes(1 << 16))"
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr(lease, "SILENCE_SECONDS", 0.1)
-    monkeypatch.setattr(lease, "TURN_SECONDS", 0.05)
+    monkeypatch.setattr(pool, "SILENCE_SECONDS", 0.1)
+    monkeypatch.setattr(pool, "TURN_SECONDS", 0.05)
     monkeypatch.setattr(child, "_LEAVING_SECONDS", 0.05)
 
 
@@ -26,6 +26,7 @@ def impatient(monkeypatch):
     ("code", "timeout", "reason"),
     [
         (r"say(b'\xff\x1b[2J garbage\n')", PATIENCE, "something other than JSON"),
+        ("print(flush=True)", PATIENCE, "an empty line"),
         ("print('{}', flush=True)", PATIENCE, "a malformed reply"),
         (ENDLESS_LINE, PATIENCE, "a line of over"),
         ("say(b'{\"output\": '); sys.exit()", PATIENCE, "ended the sandbox"),
@@ -35,7 +36,7 @@ def impatient(monkeypatch):
 )
 def test_a_broken_stream_ends_that_attempt_alone(code, timeout, reason):
     bridges = FakeBridges()
-    with Pool(bridges, SMALL) as pool, pool.lease({}) as bystander, pool.lease({}) as sandbox:
+    with Pool(bridges, SMALL) as many, many.lease({}) as bystander, many.lease({}) as sandbox:
         tracemalloc.start()
         with pytest.raises(SandboxKilled, match=reason) as caught:
             sandbox.run(code, timeout)
@@ -52,9 +53,9 @@ def test_a_broken_stream_ends_that_attempt_alone(code, timeout, reason):
 @pytest.mark.usefixtures("impatient")
 def test_a_bridge_that_stops_reading_blocks_nobody(monkeypatch):
     with opened(FakeBridges()) as sandbox:
-        run(sandbox, "print(sys.argv[2], flush=True); time.sleep(600)")
+        run(sandbox, "done(); time.sleep(600)")
         monkeypatch.setattr(connection, "SEND_SECONDS", 0.1)
-        with pytest.raises(SandboxKilled, match="stopped listening"):
+        with pytest.raises(SandboxKilled, match="stopped answering"):
             run(sandbox, "#" * 10_000_000)
 
 
@@ -81,3 +82,17 @@ def test_a_failure_before_the_first_cell_is_never_the_models(
 def test_a_cell_that_kills_its_unguarded_bridge_is_to_blame():
     with opened(backend("local")) as sandbox, pytest.raises(SandboxKilled):
         run(sandbox, "import os, time; os.kill(os.getppid(), 9); time.sleep(600)")
+
+
+@pytest.mark.usefixtures("impatient")
+def test_a_cell_that_never_gets_its_due_is_a_fault(monkeypatch):
+    monkeypatch.setattr(pool, "SILENCE_SECONDS", PATIENCE)
+    monkeypatch.setattr(pool, "STARVED_SECONDS", 0.1)
+    with opened(FakeBridges()) as sandbox, pytest.raises(SandboxFault, match="too little of"):
+        run(sandbox, "while True: use(1); time.sleep(0.01)", 0.001)
+
+
+@pytest.mark.parametrize("content", ['"!"', '"QUFBQQ=="', "1"])
+def test_a_malformed_or_overlong_file_is_refused(content):
+    with pytest.raises(connection.BrokenStream):
+        connection.read_content(f'{{"content": {content}}}'.encode(), 3)

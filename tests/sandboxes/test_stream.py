@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 from PIL import Image
 from scipro_sandbox import wire
 from scipro_sandbox.cell import CellRecord
-from scipro_sandbox.output import Excerpt, plain
+from scipro_sandbox.output import Console, Excerpt, Prints, plain
 
+from scipro_agent.sandboxes.connection import BrokenStream, Lines, longest_line, read_cell
+from scipro_agent.sandboxes.containers import Frames
 from scipro_agent.sandboxes.protocol import Limits, SandboxFault
-from scipro_agent.sandboxes.replies import longest_line, read_cell
-from scipro_agent.sandboxes.stream import BrokenStream, Frames, Lines
 from tests.support.sandboxes import reply
 
 SIZES = st.lists(st.integers(1, 20), min_size=1)
@@ -60,7 +60,7 @@ def test_lines_and_characters_split_by_frames_and_by_reads_are_reassembled(texts
 def test_a_frame_is_refused_by_its_header_alone(data, sizes):
     frames = Frames()
     is_header = data[:4] in (b"\1\0\0\0", b"\2\0\0\0")
-    with contextlib.nullcontext() if is_header else pytest.raises(BrokenStream):
+    with contextlib.nullcontext() if is_header else pytest.raises(SandboxFault):
         assert not any(map(frames.feed, pieces(data[:8], sizes)))
 
 
@@ -77,11 +77,11 @@ def test_a_line_is_refused_exactly_when_it_passes_the_limit(data, sizes):
     assert found == list(itertools.takewhile(lambda line: len(line) <= 6, whole))
 
 
-@given(st.sampled_from(["output", "outcome", "seconds", "images", "data"]), ANY_JSON)
+@given(st.sampled_from(sorted(json.loads(reply()))), ANY_JSON)
 def test_a_reply_with_any_field_is_refused_or_fit_to_store(field, value):
     with contextlib.suppress(BrokenStream):
         cell = read_cell(reply(**{field: value}), "code", Limits())
-        assert cell.output.encode()
+        assert cell.output.strip().encode()
         assert cell.output == plain(cell.output)
         assert cell.outcome in ("ok", "raised", "interrupted", "restarted")
         assert 0 <= cell.seconds < float("inf")
@@ -95,9 +95,7 @@ def test_a_reply_with_any_field_is_refused_or_fit_to_store(field, value):
         b"[" * 100_000,
         b"1" * 100_000,
         wire.READY,
-        reply(output=""),
-        reply(output="\x1b[0m"),
-        reply(output="x" * 40_000),
+        reply(printed="x" * 40_000),
         reply(seconds=float("nan")),
         reply(data="{"),
         reply(images=[picture((1, 1))] * 5),
@@ -122,20 +120,35 @@ def test_a_fault_of_the_machine_is_not_the_cells():
 def test_the_host_accepts_whatever_the_bridge_makes_of_a_cell(printed, value, prints, values):
     limits = Limits(output_characters=100)
     record = CellRecord("id", limits.output_characters)
-    record.prints.add(printed * prints)
+    record.prints.add(*[printed.encode(errors="replace") * prints] * 2)
     result = {"data": {"text/plain": Excerpt(100, value * values).render()}}
     record.take(
         {"parent_header": {"msg_id": "id"}, "msg_type": "execute_result", "content": result}
     )
     line = json.dumps(record.reply()).encode()
     assert len(line) <= longest_line(limits)
-    assert 0 < len(read_cell(line, "code", limits).output.strip()) < 200
+    assert 0 < len(read_cell(line, "code", limits).output.strip()) < 250
 
 
 @given(st.text("aé🙂\n"), SIZES)
 def test_an_excerpt_is_the_head_and_tail_however_the_bytes_come(text, sizes):
-    excerpt = Excerpt(6)
+    prints = Prints(6)
     for piece in pieces(text.encode(), sizes):
-        excerpt.add_bytes(piece)
+        prints.add(piece)
     cut = f"{text[:3]}\n[{len(text) - 6} characters cut]\n{text[-3:]}"
-    assert excerpt.render() == (text if len(text) <= 6 else cut)
+    assert prints.share() == ((text if len(text) <= 6 else cut).removesuffix("\n"), "")
+
+
+@given(st.text("ab\r\n"), SIZES)
+def test_a_redrawn_line_keeps_its_last_state_however_the_text_comes(text, sizes):
+    console = Console(6)
+    for piece in pieces(text.encode(), sizes):
+        console.add(piece.decode())
+    last_states = [line.rstrip("\r").split("\r")[-1] for line in text.split("\n")]
+    assert console.render() == Excerpt(6, "\n".join(last_states)).render()
+
+
+def test_a_progress_bar_on_stderr_erases_nothing_of_stdout():
+    prints = Prints(100)
+    prints.add(b"result ", b"\r10%\r20%")
+    assert prints.share() == ("result 20%", "")

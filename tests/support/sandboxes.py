@@ -10,10 +10,11 @@ import time
 
 import psutil
 import pytest
+from scipro_sandbox.cell import CellRecord
 
 from scipro_agent.errors import UsageError
 from scipro_agent.sandboxes import engine
-from scipro_agent.sandboxes.backend import Capacity
+from scipro_agent.sandboxes.backend import MachineCapacity
 from scipro_agent.sandboxes.backends import choose_backend
 from scipro_agent.sandboxes.bubblewrap import find_bubblewrap
 from scipro_agent.sandboxes.child import Child
@@ -104,7 +105,7 @@ def still_running(processes):
 
 def reply(**changes):
     """A line that an intact bridge could send, but for the changes."""
-    fields = {"output": "fine", "outcome": "ok", "seconds": 0.0, "images": [], "data": None}
+    fields = CellRecord("", 100).reply() | {"printed": "fine"}
     return json.dumps(fields | changes).encode()
 
 
@@ -113,12 +114,17 @@ import json, os, sys, time
 def say(data):
     sys.stdout.buffer.write(data)
     sys.stdout.flush()
+def use(megabytes):
+    print(json.dumps({"memory_mb": megabytes}), flush=True)
+def done():
+    print(sys.argv[2], flush=True)
 exec(sys.argv[1])
 for line in sys.stdin.buffer:
     request = json.loads(line)
     if request.get("do") == "run":
-        exec(request["code"] or "print(sys.argv[2], flush=True)")
-    elif request.get("do", "import") == "import":
+        exec(request["code"] or "done()")
+    elif request.get("do") not in ("pause", "resume"):
+        sys.stdin.buffer.read(sum(request.get("files", {}).values()))
         print('{"ready": true}', flush=True)
 """
 
@@ -126,18 +132,19 @@ for line in sys.stdin.buffer:
 class FakeBridges:
     """A back end whose bridge runs each cell itself, so a cell can `say` any bytes to the host.
 
-    The empty cell gets a proper reply.
+    It reports its memory with `use`, and replies properly with `done`, as the empty cell does.
     """
 
     name = image = "fake"
+    isolated = False
 
-    def __init__(self, *, at_start="", cores=8, places=8):
+    def __init__(self, *, at_start="", cores=8, memory_mb=64_000):
         self.started = []
         self.most_alive = 0
         self._at_start = at_start
-        self._capacity = Capacity(cores, places * SMALL.memory_mb)
+        self._capacity = MachineCapacity(cores, memory_mb)
 
-    def capacity(self):
+    def capacity(self, in_use_mb=0):
         return self._capacity
 
     def start(self, limits):
@@ -156,7 +163,8 @@ class _FakeBridge(Child):
         self.requests = []
 
     def send(self, data, timeout):
-        self.requests.append(json.loads(data))
+        if data.startswith(b"{"):
+            self.requests.append(json.loads(data))
         super().send(data, timeout)
 
     def outside_cause(self, *, ended):
