@@ -1,7 +1,8 @@
 """The question flags, which `run`, `questions`, `report` and `show` share."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import chain
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
@@ -21,37 +22,57 @@ def _flag(name: str, metavar: str, text: str) -> typer.models.OptionInfo:
     return option
 
 
-Suite = Annotated[str | None, _flag("--suite", "NAME|DIR", "paper, lab, frontier or a folder.")]
+# Each is a list, since otherwise the last of two values would win in silence.
+Suite = Annotated[
+    list[str] | None, _flag("--suite", "NAME|PATH", "paper, lab, frontier, a folder or a .py file.")
+]
 Questions = Annotated[list[str] | None, _flag("--questions", "PATTERNS", "Types or ids: 'A1,B*'.")]
 Noise = Annotated[list[str] | None, _flag("--noise", "LEVELS", "Noise levels: 0,0.4.")]
-Rung = Annotated[list[str] | None, _flag("--rung", "RUNGS", "Frontier rungs, from 1 to 8: 1,2.")]
-Seed = Annotated[list[str] | None, _flag("--seed", "SEEDS", "Seeds, which are pooled: 0,1,2.")]
-Resolution = Annotated[
-    str | None, _flag("--resolution", "SIZE", "small, medium, large or a number of columns.")
+Rung = Annotated[
+    list[str] | None, _flag("--rung", "RUNGS", "Frontier rungs, from 1 to 8: 1,2 or 1-4.")
 ]
-Intensity = Annotated[int | None, _flag("--intensity", "N", "The brightest pixel's value.")]
+Seed = Annotated[
+    list[str] | None, _flag("--seed", "SEEDS", "Seeds to pool: 0,1 or 0-24, or secret.")
+]
+Resolution = Annotated[
+    list[str] | None, _flag("--resolution", "SIZE", "small, medium, large or a number of columns.")
+]
+Intensity = Annotated[list[int] | None, _flag("--intensity", "N", "The brightest pixel's value.")]
 
 
 def selection(
-    suite: str | None,
+    suite: list[str] | str | None,
     questions: list[str] | None,
     noise: list[str] | None,
     seed: list[str] | None,
-    resolution: str | None,
-    intensity: int | None,
+    resolution: list[str] | str | None,
+    intensity: list[int] | int | None,
     rung: list[str] | None,
 ) -> "Selection":
+    """The selection that the flags make. A list adds up when its flag is given twice."""
     from scipro_agent.suites.selection import Selection
 
+    seeds = comma_list("--seed", seed, _seeds, "whole numbers from 0 (0,1 or 0-24), or secret")
+    rungs = comma_list("--rung", rung, _span, "whole numbers, such as 1,2 or 1-4")
     return Selection(
-        suite=suite,
+        suite=only_one("--suite", suite),
         patterns=comma_list("--questions", questions, str, "types or ids, such as 'A1,B*'"),
         noise=comma_list("--noise", noise, finite, "numbers, such as 0,0.4"),
-        seeds=comma_list("--seed", seed, int, "whole numbers, such as 0,1"),
-        resolution=resolution,
-        intensity=intensity,
-        rungs=comma_list("--rung", rung, int, "whole numbers, such as 1,2"),
+        seeds=_numbers("--seed", [span for span in seeds if span is not None]),
+        resolution=only_one("--resolution", resolution),
+        intensity=only_one("--intensity", intensity),
+        rungs=_numbers("--rung", rungs),
+        secret=None in seeds,
     )
+
+
+def only_one(flag: str, given: list[T] | T | None) -> T | None:
+    """The value of a flag that takes one. Giving it again is refused, unless with the same."""
+    if not isinstance(given, list):
+        return given
+    if len(values := list(dict.fromkeys(given))) > 1:
+        raise UsageError(f"{flag} takes one value, and was given {values[0]!r} and {values[1]!r}.")
+    return values[0] if values else None
 
 
 def comma_list(
@@ -66,7 +87,8 @@ def comma_list(
     except ValueError:
         items = []
     if not items:
-        raise UsageError(f"{flag} takes {wanted}, not {text!r}.")
+        shown = text if len(text) <= 60 else f"{text[:60]}…"
+        raise UsageError(f"{flag} takes {wanted}, not {shown!r}.")
     return tuple(dict.fromkeys(items))
 
 
@@ -74,3 +96,27 @@ def finite(text: str) -> float:
     if not math.isfinite(number := float(text)):
         raise ValueError(text)
     return number
+
+
+def _seeds(text: str) -> range | None:
+    """The seeds that one item names, or None for the secret one."""
+    return None if text == "secret" else _span(text)
+
+
+def _span(text: str) -> range:
+    """The numbers that "3" or "3-7" names."""
+    first, dash, last = text.partition("-")
+    if not (span := range(int(first), int(last if dash else first) + 1)):
+        raise ValueError(text)
+    return span
+
+
+def _numbers(flag: str, spans: Iterable[range]) -> tuple[int, ...]:
+    from scipro_agent.suites.selection import MOST_SEEDS
+
+    numbers: dict[int, None] = {}
+    for number in chain.from_iterable(spans):
+        numbers[number] = None
+        if len(numbers) > MOST_SEEDS:
+            raise UsageError(f"{flag} takes at most {MOST_SEEDS:,} numbers at a time.")
+    return tuple(numbers)

@@ -1,4 +1,4 @@
-"""The built-in types and suites, read from the TOML files in `questions/`."""
+"""Question types, and the built-in ones as the TOML files in `questions/` describe them."""
 
 import tomllib
 from collections.abc import Mapping
@@ -8,7 +8,7 @@ from importlib.resources import files
 from types import MappingProxyType
 from typing import Any
 
-from scipro_agent.suites.question_type import QuestionType
+from scipro_agent.scoring.truth import Form
 
 Ranges = Mapping[str, tuple[float, float]]
 
@@ -16,14 +16,43 @@ _Entry = dict[str, Any]
 
 
 @dataclass(frozen=True)
+class QuestionType:
+    """What a question asks for: a built-in type's entry, or a user's own quantity."""
+
+    name: str
+    """"B1_vF", a user's own name, or empty."""
+    quantity: str
+    """A noun phrase that fits "State the … of Dataset D"."""
+    unit: str
+    form: Form
+    gamma: float
+    authors_gamma: float
+    relative_gamma: bool = False
+    """Both widths are fractions of the true answer's size."""
+    subject: str = ""
+    """A sentence on what the datasets show."""
+    fermi_level: str = ""
+    """A sentence on where E_F lies in our simulated datasets."""
+    conventions: str = ""
+    """Sentences that define the quantity, without hinting at a method."""
+    count: int | None = None
+    """How many numbers a set holds."""
+    drawn_as: str = "none"
+    """How a plot shows the answer: "row_positions" (lines across, at those energies),
+    "column_positions", "trace" (a curve over the spectrum), "width", "slope", "gap" or "none"."""
+    tier: int | None = None
+    tags: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Recipe:
     """How to draw the questions of one type."""
 
     kind: QuestionType
-    scene: str
-    """The function in `suites/scenes` that draws a dataset's physics, as "module.function"."""
+    model: str
+    """The function in `spectrum_models.py` that draws a dataset's physics."""
     answer: str
-    """Which of the scene's answers is asked for."""
+    """Which of the model's answers is asked for."""
     examples: int
     noise: tuple[float, ...]
     """The levels of the `paper` suite."""

@@ -49,7 +49,7 @@ def sandbox_prompt(problem: Problem, *, inline_tables: bool = False) -> Prompt:
         return _named_sandbox_prompt(problem, inline_tables)
     files = ", ".join(f"Dataset {name} is {name}.csv" for name in problem.datasets)
     data = (
-        "The data are comma-separated files in the working directory of your `python` tool: "
+        "The data are comma-separated files in the working directory of your `run_python` tool: "
         f"{files}. {_layout(problem)}"
     )
     if problem.examples:

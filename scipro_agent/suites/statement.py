@@ -6,8 +6,8 @@ from string import ascii_uppercase
 import numpy as np
 
 from scipro_agent.scoring.truth import Numbers, Truth
+from scipro_agent.suites.catalog import QuestionType
 from scipro_agent.suites.question import Label, Problem, Question
-from scipro_agent.suites.question_type import QuestionType
 from scipro_agent.suites.table import Table
 
 Solved = tuple[Table, Numbers]
@@ -41,6 +41,7 @@ def pose(
         length=length,
         unit=kind.unit,
         verbatim_prompt=verbatim_prompt,
+        asks_for=kind.quantity,
     )
     return Question(
         problem, truth_of(kind, truth), label, kind, has_fixed_statement=bool(statement)

@@ -5,11 +5,12 @@ import numpy as np
 import pytest
 from scipro_baselines.guess import solve
 from scipro_baselines.guess.clues import Axes
-from scipro_baselines.guess.priors import PRIORS, Dice
+from scipro_baselines.guess.priors import PRIORS, ParameterSampler
 
 from scipro_agent.suites.catalog import recipes
-from scipro_agent.suites.drawing import answer_of, draw_scenes, view_of
+from scipro_agent.suites.drawing import answer_of, on_grid
 from scipro_agent.suites.statement import truth_of
+from tests.support.spectra import models_of
 
 ENERGY, MOMENTUM = np.linspace(9.8, 10, 21), np.linspace(1, 2, 31)
 
@@ -27,8 +28,8 @@ def write_folder(folder, test=(ENERGY, MOMENTUM), examples=()):
 
 
 def drawn_test(recipe, suite, seed):
-    (scene,) = draw_scenes(replace(recipe, examples=0), suite, seed)
-    return view_of(recipe, scene, "10")
+    (model,) = models_of(replace(recipe, examples=0), suite, seed)
+    return on_grid(recipe, model, "10")
 
 
 def on_the_same_grid(*answers):
@@ -41,9 +42,9 @@ def test_the_guess_knows_the_simulators_ranges(name):
     recipe, prior = recipes()[name], PRIORS[name.partition("_L")[0]]
     ranks = []
     for seed in range(100):
-        view = drawn_test(recipe, "paper", seed)
-        possible = prior.sample(Axes(view.rows, view.columns), Dice())
-        ranks.append(np.mean(possible < answer_of(recipe, view), axis=0))
+        grid = drawn_test(recipe, "paper", seed)
+        possible = prior.sample(Axes(grid.rows, grid.columns), ParameterSampler())
+        ranks.append(np.mean(possible < answer_of(recipe, grid), axis=0))
     assert np.abs(np.sort(ranks, axis=0).T - np.linspace(0, 1, 100)).max() < 0.2
     assert (prior.gamma, prior.relative) == (recipe.kind.gamma, recipe.kind.relative_gamma)
 
@@ -51,13 +52,13 @@ def test_the_guess_knows_the_simulators_ranges(name):
 @pytest.mark.parametrize("name", ["C2", "D3", "E4"])
 def test_no_other_datasets_truth_would_be_a_better_guess(name, tmp_path):
     recipe = recipes()[name]
-    views = [drawn_test(recipe, "lab", seed) for seed in range(200)]
-    origins = [view.rows[-1] if name == "D3" else 0 for view in views]
+    grids = [drawn_test(recipe, "lab", seed) for seed in range(200)]
+    origins = [grid.rows[-1] if name == "D3" else 0 for grid in grids]
     answers = [
-        np.subtract(answer_of(recipe, view), origin)
-        for view, origin in zip(views, origins, strict=True)
+        np.subtract(answer_of(recipe, grid), origin)
+        for grid, origin in zip(grids, origins, strict=True)
     ]
-    guess = np.array(solve(write_folder(tmp_path, (views[0].rows, views[0].columns)), name))
+    guess = np.array(solve(write_folder(tmp_path, (grids[0].rows, grids[0].columns)), name))
 
     def mean_score(answer):
         return np.mean([truth_of(recipe.kind, truth).score(answer) for truth in answers[10:]])

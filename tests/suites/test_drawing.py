@@ -12,15 +12,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from scipro_agent.errors import UsageError
-from scipro_agent.suites import drawing, exposure
+from scipro_agent.suites import drawing
 from scipro_agent.suites.catalog import kinds, recipes
-from scipro_agent.suites.drawing import answer_of, draw_scenes, draw_suite, view_of
-from scipro_agent.suites.order import place_order
+from scipro_agent.suites.drawing import answer_of, draw_suite, on_grid, plan_spectra
 from scipro_agent.suites.selection import Selection
 from scipro_agent.suites.statement import truth_of
 from scipro_agent.suites.table import Table
+from tests.support.spectra import models_of
 
-SEEDS = st.integers(0, 2**63 - 1)
+SEEDS = st.integers(0, 2**128)
 SUITES = st.sampled_from(["paper", "lab"])
 
 
@@ -71,18 +71,18 @@ def test_a_few_truths_are_pinned():
     assert truths["E3_n0"].answer == [-0.8844, -0.3248, 0.3099]
     velocity = truths["B1_vF_n20"]
     assert velocity.answer == -0.3841
-    assert (velocity.gamma, velocity.authors_gamma) == pytest.approx((0.007682, 0.138276))
+    assert (velocity.gamma, velocity.first.authors_gamma) == pytest.approx((0.007682, 0.138276))
 
 
 @pytest.mark.parametrize("suite", ["paper", "lab"])
 def test_last_bits_do_not_reach_the_data(suite, monkeypatch):
-    exact, random = exposure.blurred, np.random.default_rng(0)
+    exact, random = drawing.blurred, np.random.default_rng(0)
 
     def on_another_machine(*arguments):
         values = exact(*arguments)
         return values * (1 + 1e-14 * random.normal(size=values.shape)) + 1e-18
 
-    monkeypatch.setattr(exposure, "blurred", on_another_machine)
+    monkeypatch.setattr(drawing, "blurred", on_another_machine)
     names = ("A1", "B3", "C4", "E1")
     usual = [question for question in whole_suite(suite) if question.label.type in names]
     assert digest(draw(*names, suite=suite)) == digest(usual)
@@ -111,14 +111,14 @@ def test_a_solver_is_not_told_the_seed():
 @given(SUITES, SEEDS)
 def test_every_feature_lies_inside_its_window(suite, seed):
     for name, recipe in recipes().items():
-        for scene in draw_scenes(recipe, suite, seed):
-            view = view_of(recipe, scene, "small")
-            answer = np.ravel(answer_of(recipe, view))
-            k, energy = view.columns, view.rows
+        for model in models_of(recipe, suite, seed):
+            grid = on_grid(recipe, model, "small")
+            answer = np.ravel(answer_of(recipe, grid))
+            k, energy = grid.columns, grid.rows
             if name[0] == "E":
                 assert (np.abs(answer) < 1).all()
             elif recipe.answer in ("momenta", "fermi_velocity", "half_widths", "phonons"):
-                band = scene.spectrum(k[None, :], view.omega[:, None]).argmax(axis=1)
+                band = model.spectrum(k[None, :], grid.omega[:, None]).argmax(axis=1)
                 assert 14 <= band.min() <= band.max() <= 85
                 assert 24 <= np.ptp(band) <= 56
             if recipe.kind.unit == "eV":
@@ -132,16 +132,16 @@ def test_every_feature_lies_inside_its_window(suite, seed):
 @given(SEEDS)
 def test_a_curved_band_has_no_second_branch_in_the_window(seed):
     recipe = recipes()["B2"]
-    for scene in draw_scenes(recipe, "paper", seed):
-        view = view_of(recipe, scene, "small")
-        rows = scene.spectrum(view.columns[None, :], view.omega[:, None])
+    for model in models_of(recipe, "paper", seed):
+        grid = on_grid(recipe, model, "small")
+        rows = model.spectrum(grid.columns[None, :], grid.omega[:, None])
         assert (rows[:, [0, -1]].max(axis=1) < 0.5 * rows.max(axis=1)).all()
 
 
 def copying_scores(recipe, seeds):
     for seed in seeds:
-        views = [view_of(recipe, scene, "small") for scene in draw_scenes(recipe, "paper", seed)]
-        *examples, truth = (answer_of(recipe, view) for view in views)
+        grids = [on_grid(recipe, model, "small") for model in models_of(recipe, "paper", seed)]
+        *examples, truth = (answer_of(recipe, grid) for grid in grids)
         yield from map(truth_of(recipe.kind, truth).score, examples)
 
 
@@ -154,9 +154,9 @@ def test_drawing_examples_again_ends_and_leaves_the_test_alone(monkeypatch):
     recipe = recipes()["B6"]
     fixed = replace(recipe, ranges={**recipe.ranges, "gap": (0.03, 0.03)})
     assert list(copying_scores(fixed, [0])) == [1, 1, 1]
-    usual = draw_scenes(recipe, "paper", 0)
+    usual = models_of(recipe, "paper", 0)
     monkeypatch.setattr(drawing, "_GIVEAWAY_SCORE", 0)
-    redrawn = draw_scenes(recipe, "paper", 0)
+    redrawn = models_of(recipe, "paper", 0)
     assert [a.window == b.window for a, b in zip(usual, redrawn, strict=True)] == [0, 0, 0, 1]
 
 
@@ -180,8 +180,8 @@ def test_the_resolution_changes_the_grid_and_not_the_physics(name, resolution, s
 @pytest.mark.parametrize("resolution", ["10", "small", "1000"])
 def test_axes_are_even_and_exact_to_a_tenth_of_gamma(resolution):
     for recipe in recipes().values():
-        view = view_of(recipe, draw_scenes(recipe, "paper", 0)[-1], resolution)
-        for axis in (view.columns, view.rows):
+        grid = on_grid(recipe, models_of(recipe, "paper", 0)[-1], resolution)
+        for axis in (grid.columns, grid.rows):
             error = np.abs(axis - np.linspace(axis[0], axis[-1], axis.size)).max()
             assert error < min(0.0003, 0.06 * (axis[1] - axis[0]))
 
@@ -196,8 +196,8 @@ def test_the_brightest_pixel_is_exactly_the_intensity(intensity):
 
 def test_the_noise_level_is_its_mean_over_the_clean_maximum():
     recipe = recipes()["B6"]
-    view = view_of(recipe, draw_scenes(recipe, "paper", 0)[-1], "small")
-    paper = exposure.PaperExposure(view, 10**6)
+    grid = on_grid(recipe, models_of(recipe, "paper", 0)[-1], "small")
+    paper = drawing.PaperInstrument(grid, 10**6)
     clean = paper.values(0, None).ravel() / 10**6
     noisy = np.mean([paper.values(0.3, np.random.RandomState(n)) for n in range(40)], axis=0)
     signal, noise = np.polyfit(clean, noisy.ravel(), 1)
@@ -228,8 +228,8 @@ def test_every_level_has_an_id_of_its_own():
 
 
 def test_patterns_match_types_and_ids():
-    order = place_order(Selection(patterns=("B1", "C?_n5", "D1_L0.5_n40")))
-    assert order.levels == {
+    plan = plan_spectra(Selection(patterns=("B1", "C?_n5", "D1_L0.5_n40")))
+    assert plan.levels == {
         "B1": [0, 0.1, 0.2, 0.3, 0.4],
         **{f"C{n}": [0.05] for n in range(1, 6)},
         "D1_L0.5": [0.4],
@@ -251,7 +251,10 @@ def test_patterns_match_types_and_ids():
         ({"resolution": "²"}, "small, medium, large"),
         ({"resolution": ""}, "small, medium, large"),
         ({"seeds": (-1,)}, "from 0"),
-        ({"seeds": (2**63,)}, "from 0"),
+        ({"seeds": (2**128 + 1,)}, "from 0"),
+        ({"seeds": (1.0,)}, "whole numbers"),
+        ({"seeds": range(10**30)}, "at most 1,000 seeds"),
+        ({"noise": (0.1,) * 101}, "at most 100 levels"),
         ({"intensity": 0}, "from 1"),
         ({"intensity": 100, "suite": "lab"}, "raw counts"),
         ({"suite": "other"}, "paper and lab"),
@@ -263,7 +266,7 @@ def test_a_bad_selection_is_refused_before_anything_is_drawn(flags, remedy):
 
 
 def test_questions_are_drawn_only_as_they_are_taken():
-    questions = draw_suite(Selection(seeds=tuple(range(100_000))))
+    questions = draw_suite(Selection(seeds=tuple(range(1000))))
     assert next(questions).label.id == "A1_n0"
 
 

@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from scipro_agent.suites.catalog import QuestionType
 from scipro_agent.suites.prompts import sandbox_prompt, text_prompt
 from scipro_agent.suites.question import Label
-from scipro_agent.suites.question_type import QuestionType
 from scipro_agent.suites.statement import pose
 from scipro_agent.suites.table import Table
 
@@ -35,6 +35,7 @@ def test_the_modes_share_the_statement_and_differ_in_how_the_data_arrive():
     table = "Field (T) / Angle, deg\t1\t2.5\n1\t5\t6\n2.5\t7\t8"
     assert text.tables == f"\n\nDataset A\n{table}\n\nDataset B\n{table}"
     assert not sandbox.tables
+    assert "`run_python`" in sandbox.words
     assert all(f" {name}" in sandbox.words for name in PROBLEM.files())
     assert sandbox_prompt(PROBLEM, inline_tables=True).tables == text.tables
 
@@ -52,7 +53,13 @@ def test_neither_the_truth_nor_the_seed_is_in_the_problem():
 
 
 def test_the_key_covers_the_id_the_words_and_the_data():
-    changes = {"id": "b", "statement": "s", "verbatim_prompt": "v", "examples": {}, "datasets": {}}
+    changes = {
+        "id": "b",
+        "statement": "s",
+        "verbatim_prompt": "v",
+    }
     keys = {replace(PROBLEM, **{field: value}).key for field, value in changes.items()}
+    for name in "examples.json", "B.csv":
+        keys.add(replace(PROBLEM, contents=PROBLEM.files() | {name: b"{}"}).key)
     assert len(keys | {PROBLEM.key}) == 6
     assert replace(PROBLEM).key == PROBLEM.key

@@ -14,8 +14,9 @@ from scipy.optimize import curve_fit, linear_sum_assignment
 from scipy.signal import find_peaks
 
 from scipro_agent.suites.catalog import recipes
-from scipro_agent.suites.drawing import answer_of, draw_scenes, draw_suite, view_of
+from scipro_agent.suites.drawing import answer_of, draw_suite, on_grid
 from scipro_agent.suites.selection import Selection
+from tests.support.spectra import models_of
 
 
 def parse(text):
@@ -23,9 +24,9 @@ def parse(text):
     return cells[0, 1:], cells[1:, 0], cells[1:, 1:]
 
 
-def sample(view, momenta, energies):
-    omega = np.asarray(energies)[:, None] - view.scene.window.fermi_level
-    return view.scene.spectrum(np.asarray(momenta)[None, :], omega)
+def sample(grid, momenta, energies):
+    omega = np.asarray(energies)[:, None] - grid.model.window.fermi_level
+    return grid.model.spectrum(np.asarray(momenta)[None, :], omega)
 
 
 def refined(axis, count):
@@ -39,51 +40,51 @@ def peaks(axis, curves):
     return axis[at] + (axis[1] - axis[0]) * (left - right) / (2 * (left - 2 * middle + right))
 
 
-def peak_momenta(view, energies=None):
-    k = refined(view.columns, 1000)
-    return peaks(k, sample(view, k, view.rows if energies is None else energies))
+def peak_momenta(grid, energies=None):
+    k = refined(grid.columns, 1000)
+    return peaks(k, sample(grid, k, grid.rows if energies is None else energies))
 
 
-def slope_at_the_top(view):
-    energies = view.rows[-1] - np.array([0.002, 0.001, 0])
-    return 1 / np.gradient(peak_momenta(view, energies), energies, edge_order=2)[-1]
+def slope_at_the_top(grid):
+    energies = grid.rows[-1] - np.array([0.002, 0.001, 0])
+    return 1 / np.gradient(peak_momenta(grid, energies), energies, edge_order=2)[-1]
 
 
-def peak_energies(view, momenta=None):
-    energy = refined(view.rows, 1000)
-    return peaks(energy, sample(view, view.columns if momenta is None else momenta, energy).T)
+def peak_energies(grid, momenta=None):
+    energy = refined(grid.rows, 1000)
+    return peaks(energy, sample(grid, grid.columns if momenta is None else momenta, energy).T)
 
 
-def lowest_peak(view):
-    brightest = view.columns[sample(view, view.columns, view.rows[:1]).argmax()]
-    return peak_energies(view, brightest + np.linspace(-0.02, 0.02, 41)).min()
+def lowest_peak(grid):
+    brightest = grid.columns[sample(grid, grid.columns, grid.rows[:1]).argmax()]
+    return peak_energies(grid, brightest + np.linspace(-0.02, 0.02, 41)).min()
 
 
-def energy_of_a_single_peak(view):
+def energy_of_a_single_peak(grid):
     """Only where the branches cross is a row one Lorentzian, whose inverse is a parabola."""
-    energy = refined(view.rows, 2000)
-    inverse = 1 / sample(view, view.columns, energy)
-    misfit = np.polyfit(view.columns, (inverse / inverse.max(axis=1)[:, None]).T, 2, full=True)[1]
+    energy = refined(grid.rows, 2000)
+    inverse = 1 / sample(grid, grid.columns, energy)
+    misfit = np.polyfit(grid.columns, (inverse / inverse.max(axis=1)[:, None]).T, 2, full=True)[1]
     return energy[misfit.argmin()]
 
 
-def half_the_splitting(view):
+def half_the_splitting(grid):
     """Of the two peaks in the column where most of their tails reach the Fermi level."""
-    k = refined(view.columns, 4000)
-    curve = sample(view, [k[sample(view, k, [0]).argmax()]], view.rows)[:, 0]
+    k = refined(grid.columns, 4000)
+    curve = sample(grid, [k[sample(grid, k, [0]).argmax()]], grid.rows)[:, 0]
 
     def pair(w, place, width, upper, lower):
         return upper / (1 + ((w - place) / width) ** 2) + lower / (1 + ((w + place) / width) ** 2)
 
-    start = [abs(view.rows[curve.argmax()]) + 0.002, 0.01, curve.max(), curve.max()]
-    return abs(curve_fit(pair, view.rows, curve, start)[0][0])
+    start = [abs(grid.rows[curve.argmax()]) + 0.002, 0.01, curve.max(), curve.max()]
+    return abs(curve_fit(pair, grid.rows, curve, start)[0][0])
 
 
-def half_widths(view, energies=None):
-    span = np.ptp(view.columns)
-    k = np.linspace(view.columns[0] - span, view.columns[-1] + span, 4000)
+def half_widths(grid, energies=None):
+    span = np.ptp(grid.columns)
+    k = np.linspace(grid.columns[0] - span, grid.columns[-1] + span, 4000)
     widths = []
-    for curve in sample(view, k, view.rows if energies is None else energies):
+    for curve in sample(grid, k, grid.rows if energies is None else energies):
         top = curve.argmax()
         left = np.interp(curve[top] / 2, curve[:top], k[:top])
         right = np.interp(curve[top] / 2, curve[:top:-1], k[:top:-1])
@@ -91,17 +92,17 @@ def half_widths(view, energies=None):
     return np.array(widths)
 
 
-def corners_of_the_width(view):
+def corners_of_the_width(grid):
     """Below each phonon the width stops growing. Peak heights are inverse widths."""
-    energy = refined(view.rows, 801)
-    inverse = 1 / sample(view, view.columns, energy)
-    square, linear, constant = np.polyfit(view.columns, inverse.T, 2)
+    energy = refined(grid.rows, 801)
+    inverse = 1 / sample(grid, grid.columns, energy)
+    square, linear, constant = np.polyfit(grid.columns, inverse.T, 2)
     bend = -np.diff(constant - linear**2 / (4 * square), 2)
     corners, _ = find_peaks(bend, height=bend.max() / 50)
     return energy[1:-1][corners]
 
 
-def counted_dopings(view):
+def counted_dopings(grid):
     """Cross every contour along paths from the zone's centre to its corner, by way of points on the
     other diagonal. Equal steps along a path sweep equal areas."""
     area = np.linspace(0, 1, 4000)[None, :]
@@ -110,7 +111,7 @@ def counted_dopings(view):
         np.where(area < 0.5, np.sqrt(2 * area) * k, 1 - np.sqrt(2 - 2 * area) * (1 - k))
         for k in (via, 1 - via)
     )
-    found = [area[0, find_peaks(path, prominence=20)[0]] for path in view.scene.spectrum(kx, ky)]
+    found = [area[0, find_peaks(path, prominence=20)[0]] for path in grid.model.spectrum(kx, ky)]
     count = max(map(len, found))
     places, contours = [], []
     for place, crossings in enumerate(found):
@@ -146,11 +147,11 @@ def test_the_answer_can_be_measured_from_the_spectrum(name):
     if name.startswith("E"):
         # Sharp contours stay apart. No other draw depends on the damping's range.
         recipe = replace(recipe, ranges={**recipe.ranges, "damping": (0.003, 0.003)})
-    for scene in draw_scenes(recipe, "paper", 0) + draw_scenes(recipe, "lab", 0):
-        view = view_of(recipe, scene, "small")
-        truth = np.ravel(answer_of(recipe, view))
+    for model in models_of(recipe, "paper", 0) + models_of(recipe, "lab", 0):
+        grid = on_grid(recipe, model, "small")
+        truth = np.ravel(answer_of(recipe, grid))
         gamma = kind.gamma * (abs(truth[0]) if kind.relative_gamma else 1)
-        assert np.ravel(MEASUREMENTS[name](view)) == pytest.approx(truth, abs=gamma / 10)
+        assert np.ravel(MEASUREMENTS[name](grid)) == pytest.approx(truth, abs=gamma / 10)
 
 
 def test_the_fermi_energy_is_where_the_table_falls_to_half():
@@ -174,17 +175,17 @@ def test_the_superconductor_is_symmetrised_and_keeps_its_coherence_factors():
 def test_a_question_shows_those_spectra_under_the_papers_blur(name):
     recipe = recipes()[name]
     (question,) = draw_suite(Selection(patterns=(name,), noise=(0,)))
-    views = [view_of(recipe, scene, "small") for scene in draw_scenes(recipe, "paper", 0)]
+    grids = [on_grid(recipe, model, "small") for model in models_of(recipe, "paper", 0)]
     answers = [*question.problem.examples.values(), question.truth.answer]
-    assert answers == [answer_of(recipe, view) for view in views]
+    assert answers == [answer_of(recipe, grid) for grid in grids]
 
-    window = views[-1].scene.window
+    window = grids[-1].model.window
     columns, rows, values = parse([*question.problem.datasets.values()][-1])
     # On a grid with 2.5 points to a σ, which overhangs by 15 points.
     dk, dw = 0.002, 0.002 if window.is_map else 0.0012
     k = np.arange(columns[0] - 15 * dk, columns[-1] + 15 * dk, dk)
     energy = np.arange(rows[0] - 15 * dw, rows[-1] + 15 * dw, dw)
-    sharp = sample(views[-1], k, energy) * np.ones((energy.size, 1))
+    sharp = sample(grids[-1], k, energy) * np.ones((energy.size, 1))
     if name[0] != "E" and name != "B6":
         sharp /= 1 + np.exp((energy[:, None] - window.fermi_level) / 8.617e-5 / window.temperature)
     pixels = np.meshgrid((rows - energy[0]) / dw, (columns - k[0]) / dk, indexing="ij")

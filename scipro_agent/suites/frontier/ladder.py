@@ -15,11 +15,10 @@ import numpy as np
 from scipro_agent.errors import UsageError
 from scipro_agent.scoring.truth import Quantity, TrueValue, Truth
 from scipro_agent.spectra.arrays import Random
-from scipro_agent.suites.dice import stream
-from scipro_agent.suites.order import checked_seeds
+from scipro_agent.suites.catalog import QuestionType
 from scipro_agent.suites.question import Label, Problem, Question
-from scipro_agent.suites.question_type import QuestionType
-from scipro_agent.suites.selection import Selection
+from scipro_agent.suites.sampling import Purpose, streams_of
+from scipro_agent.suites.selection import Selection, checked_seeds
 
 SUITE = "frontier"
 
@@ -67,6 +66,7 @@ class PlannedQuestion:
     type: str
     rung: int
     seed: int
+    purpose: Purpose = "evaluation"
 
     @property
     def id(self) -> str:
@@ -90,7 +90,7 @@ class PlannedQuestion:
 
     def drawing(self) -> Drawing:
         draw = import_module(f"{__package__}.{self.type}").draw
-        streams = partial(stream, SUITE, self.seed, self.type, self.rung)
+        streams = partial(streams_of(SUITE, self.seed, self.purpose), self.type, self.rung)
         drawing: Drawing = draw(streams, self.ladder, self.settings)
         return drawing
 
