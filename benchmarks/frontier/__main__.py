@@ -1,6 +1,6 @@
 """Measure the frontier suite: the ceiling, the baselines, and whether the truth is the best fit.
 
-    python -m benchmarks.frontier --questions atoms --rung 1,4 --seed 1000 --solvers classic
+    python -m benchmarks.frontier --questions atoms --rung 1,4 --seed 100 --solvers classic
 
 A type's module in this folder defines
     ceiling(problem, planted)    the answer of a fit started at the truth, and its deviance
@@ -9,13 +9,12 @@ A deviance is −2 ln L, up to a constant that depends on the data alone.
 """
 
 import argparse
-import tempfile
 import time
 from collections import defaultdict
 from importlib import import_module
-from pathlib import Path
 from statistics import mean
 
+from benchmarks.frontier import folder_of
 from scipro_agent.suites.frontier import SUITE, plan_suite
 from scipro_agent.suites.selection import Selection
 
@@ -31,10 +30,8 @@ def timed(function, *arguments):
 
 def solve(solver, problem):
     baseline = import_module(f"scipro_baselines.{solver.replace('-', '_')}")
-    with tempfile.TemporaryDirectory() as folder:
-        for name, content in problem.files().items():
-            Path(folder, name).write_bytes(content)
-        return baseline.solve(Path(folder), problem.type)
+    with folder_of(problem) as folder:
+        return baseline.solve(folder, problem.type)
 
 
 def measure(planned, solvers, with_deviances):
@@ -97,7 +94,7 @@ def main():
     )
     parser.add_argument("--questions", default="*")
     parser.add_argument("--rung", default="")
-    parser.add_argument("--seed", default="1000", help="nothing was tuned on seeds from 1000 up")
+    parser.add_argument("--seed", default="100", help="nothing was tuned on seeds from 100 up")
     parser.add_argument("--solvers", default=",".join(SOLVERS), help="'' for the ceiling alone")
     parser.add_argument("--no-deviances", action="store_true", help="do not refit wrong answers")
     flags = parser.parse_args()
