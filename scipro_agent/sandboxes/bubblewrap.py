@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -61,8 +62,9 @@ class Bubblewrap:
     isolated: bool = True
 
     @classmethod
-    def prepare(cls, program: str, say: Say) -> "Bubblewrap":
-        backend = cls(program, base_folder(say), packages_folder(HOST_PYTHON, say), bridge_folder())
+    def prepare(cls, program: str, say: Say, extras: Sequence[str] = ()) -> "Bubblewrap":
+        base, packages = base_folder(say, extras), packages_folder(HOST_PYTHON, say, extras)
+        backend = cls(program, base, packages, bridge_folder())
         if failure := _failure(
             [*backend._walls(Limits()), "/usr/bin/python3", "-c", "import ctypes"]
         ):

@@ -45,10 +45,10 @@ class Docker:
     isolated: bool = True
 
     @classmethod
-    def prepare(cls, api: APIClient, say: Say) -> "Docker":
+    def prepare(cls, api: APIClient, say: Say, extras: Sequence[str] = ()) -> "Docker":
         with engine.explained():
             sweep_containers(api)
-            return cls.of(api, ensure_image(api, say))
+            return cls.of(api, ensure_image(api, say, extras))
 
     @classmethod
     def of(cls, api: APIClient, image: str) -> "Docker":

@@ -12,6 +12,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+from collections.abc import Sequence
 from pathlib import Path
 
 from scipro_agent.errors import UsageError
@@ -38,21 +39,21 @@ def interpreter() -> Path:
     return Path(getattr(sys, "_base_executable", sys.executable)).resolve()
 
 
-def base_name() -> str:
+def base_name(extras: Sequence[str] = ()) -> str:
     recipe = Path(__file__).read_bytes()
-    return f"base-{digest(sys.version, interpreter(), packages_name(HOST_PYTHON), recipe)}"
+    return f"base-{digest(sys.version, interpreter(), packages_name(HOST_PYTHON, extras), recipe)}"
 
 
-def base_folder(say: Say) -> Path:
+def base_folder(say: Say, extras: Sequence[str] = ()) -> Path:
     if sys.platform != "linux" or not shutil.which("ldd"):
         raise UsageError(
             "A sandbox can be made from this machine's Python only on Linux, with ldd."
         )
-    return cached_folder(base_name(), functools.partial(_assemble, say))
+    return cached_folder(base_name(extras), functools.partial(_assemble, say, extras))
 
 
-def _assemble(say: Say, root: Path) -> None:
-    packages = packages_folder(HOST_PYTHON, say)
+def _assemble(say: Say, extras: Sequence[str], root: Path) -> None:
+    packages = packages_folder(HOST_PYTHON, say, extras)
     say(f"Making a base from this machine's Python {HOST_PYTHON.version}…")
     _lay_out(root)
     stdlib = Path(os.__file__).parent

@@ -6,7 +6,7 @@ import os
 import sys
 import tarfile
 import tempfile
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO
 
@@ -35,37 +35,37 @@ _BUILD_SECONDS = 1800
 _DESCRIBE = "import json, os, sys; print(json.dumps([*sys.version_info[:2], os.uname().machine]))"
 
 
-def current_tags() -> list[str]:
+def current_tags(extras: Sequence[str] = ()) -> list[str]:
     """The tags that this installation would use, the preferred one first."""
-    return [_tag(base) for base in _bases()]
+    return [_tag(base, extras) for base in _bases()]
 
 
 def up_to_date_tags() -> set[str]:
     """The tags that it would use with or without SCIPRO_BASE_IMAGE."""
-    return {_tag(base) for base in (*_bases(), SLIM_BASE, HOST_BASE)}
+    return {_tag(base, ()) for base in (*_bases(), SLIM_BASE, HOST_BASE)}
 
 
-def find_image(api: APIClient) -> str | None:
-    return next(filter(None, (_image_id(api, tag) for tag in current_tags())), None)
+def find_image(api: APIClient, extras: Sequence[str] = ()) -> str | None:
+    return next(filter(None, (_image_id(api, tag) for tag in current_tags(extras))), None)
 
 
-def ensure_image(api: APIClient, say: Say) -> str:
+def ensure_image(api: APIClient, say: Say, extras: Sequence[str] = ()) -> str:
     """The image's id. Of several processes that find it missing, one builds and the rest wait."""
-    if not find_image(api):
+    if not find_image(api, extras):
         say("Building the sandbox image. This happens once and takes about a minute.")
     with contextlib.ExitStack() as stack:
-        for tag in current_tags():
+        for tag in current_tags(extras):
             stack.enter_context(cache.locked(tag))
             cache.claim(tag)
         stack.enter_context(engine.explained())
-        if image := find_image(api):
+        if image := find_image(api, extras):
             return image
         api.timeout = _BUILD_SECONDS
         if (base := _available_base(api, say)) == HOST_BASE:
-            _import_from_host(api, say)
+            _import_from_host(api, say, extras)
         else:
-            _build(api, base, say)
-        return str(api.inspect_image(f"{REPOSITORY}:{_tag(base)}")["Id"])
+            _build(api, base, say, extras)
+        return str(api.inspect_image(f"{REPOSITORY}:{_tag(base, extras)}")["Id"])
 
 
 def remove_unused_images(api: APIClient, keep: Collection[str]) -> list[str]:
@@ -89,12 +89,12 @@ def _bases() -> list[str]:
     return [SLIM_BASE, HOST_BASE] if sys.platform == "linux" else [SLIM_BASE]
 
 
-def _tag(base: str) -> str:
+def _tag(base: str, extras: Sequence[str]) -> str:
     sources = [
         path.read_bytes() for path in [SOURCES / "Dockerfile", *sorted(SOURCES.glob("*.py"))]
     ]
     origin = hostbase.base_name() if base == HOST_BASE else base
-    return f"image-{cache.digest(origin, pinned_packages(), sources)}"
+    return f"image-{cache.digest(origin, pinned_packages(), sources, *extras)}"
 
 
 def _image_id(api: APIClient, tag: str) -> str | None:
@@ -134,10 +134,10 @@ def _pull(api: APIClient, name: str, say: Say) -> str | None:
     return str(errors[0]) if errors else None
 
 
-def _build(api: APIClient, base: str, say: Say) -> None:
+def _build(api: APIClient, base: str, say: Say, extras: Sequence[str]) -> None:
     contents = {
         "Dockerfile": SOURCES / "Dockerfile",
-        "opt/packages": packages_folder(_python_of(api, base), say),
+        "opt/packages": packages_folder(_python_of(api, base), say, extras),
         "opt/bridge": bridge_folder(),
     }
     # The base is local by now, yet the client would ask every credential helper and fail with any.
@@ -147,7 +147,7 @@ def _build(api: APIClient, base: str, say: Say) -> None:
         steps = api.build(
             fileobj=context,
             custom_context=True,
-            tag=f"{REPOSITORY}:{_tag(base)}",
+            tag=f"{REPOSITORY}:{_tag(base, extras)}",
             buildargs={"BASE": base},
             network_mode="none",
             use_config_proxy=False,
@@ -162,11 +162,11 @@ def _build(api: APIClient, base: str, say: Say) -> None:
                 say(step["stream"].strip())
 
 
-def _import_from_host(api: APIClient, say: Say) -> None:
+def _import_from_host(api: APIClient, say: Say, extras: Sequence[str]) -> None:
     """All of it is compiled already, so one import does what the Dockerfile would, far sooner."""
     contents = {
-        ".": hostbase.base_folder(say),
-        "opt/packages": packages_folder(HOST_PYTHON, say),
+        ".": hostbase.base_folder(say, extras),
+        "opt/packages": packages_folder(HOST_PYTHON, say, extras),
         "opt/bridge": bridge_folder(),
     }
     say("Importing it into Docker…")
@@ -174,7 +174,7 @@ def _import_from_host(api: APIClient, say: Say) -> None:
         answer = api.import_image_from_data(
             archive,
             repository=REPOSITORY,
-            tag=_tag(HOST_BASE),
+            tag=_tag(HOST_BASE, extras),
             changes=[f"ENV PYTHONPATH={hostbase.PYTHONPATH}"],
         )
     if '"error"' in answer:

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,11 +28,11 @@ class Local:
     isolated: bool = False
 
     @classmethod
-    def prepare(cls, say: Say) -> "Local":
+    def prepare(cls, say: Say, extras: Sequence[str] = ()) -> "Local":
         if os.name != "posix":
             raise UsageError("On Windows the sandbox needs Docker Desktop, or WSL. Start either.")
         leftovers.sweep_folders()
-        return cls(packages_folder(HOST_PYTHON, say), bridge_folder())
+        return cls(packages_folder(HOST_PYTHON, say, extras), bridge_folder())
 
     @property
     def image(self) -> str:
