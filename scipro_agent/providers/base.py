@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from scipro_agent.providers.errors import ServerCap, Transient
-from scipro_agent.providers.failures import Complaint
+from scipro_agent.providers.errors import ServerCap, ServerError, Transient
 from scipro_agent.providers.faults import breaks_off, find_slip, is_at_cap, server_cap
 from scipro_agent.providers.images import within_limits
+from scipro_agent.providers.prices import cache_fields
 from scipro_agent.providers.protocol import (
     Conversation,
     Json,
@@ -21,7 +21,6 @@ from scipro_agent.providers.protocol import (
     Usage,
 )
 from scipro_agent.providers.services import name_of
-from scipro_agent.providers.truncation import refuse_if_cut
 
 if TYPE_CHECKING:
     from scipro_agent.providers.transport import Transport
@@ -50,7 +49,10 @@ class StreamingProvider(ABC):
 
     def build(self, conversation: Conversation) -> Json:
         request = {"model": name_of(self.model), **self.write(within_limits(conversation))}
-        return _patched(request, self.model.extra)
+        # One notice after a slip does not make a conversation that goes on.
+        replies = sum(isinstance(message, Reply) for message in conversation.messages)
+        in_loop = bool(conversation.tool_description) or replies > 1
+        return _patched(request | cache_fields(self.model, in_loop=in_loop), self.model.extra)
 
     def send(self, request: Json) -> Json:
         return self._transport.post(self.path, request | {"stream": True}, self.assemble)
@@ -58,36 +60,37 @@ class StreamingProvider(ABC):
     def parse(self, request: Json, raw: Json) -> Reply:
         usage = None
         try:
-            usage = self.usage(raw["usage"]) if isinstance(raw.get("usage"), dict) else None
+            usage = self.usage(raw["usage"]) if _are_counts(raw.get("usage")) else None
             # Zeros are what a gateway sends when it has not counted.
             usage = usage if usage and usage.input else None
             reply = self._judged(request, self.read(request, raw, usage))
-        except Complaint as complaint:
-            billed = usage is not None or complaint.cause == "server"
-            error = self._transport.error(complaint, billed=billed)
+        except ServerError as said:
+            billed = usage is not None or said.cause == "server"
+            error = self._transport.error(said, billed=billed)
             error.usage = usage
             raise error from None
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             message = f"{self.model.spec}: the reply is not in this API's form ({error!r:.100})."
-            raise Transient(message, billed=True, usage=usage) from None
-        if usage:
-            refuse_if_cut(self.model, request, usage)
+            raise Transient(message, billed=True, usage=usage) from error
         if message := server_cap(self.model, reply):
-            raise ServerCap(message, billed=True, usage=usage)
+            raise ServerCap(message, billed=True, usage=reply.usage)
         return reply
 
     def _judged(self, request: Json, reply: Reply) -> Reply:
         """The reply as it really ended, whatever the server calls it."""
+        wrote = reply.text or reply.reasoning or reply.calls or reply.stop == "token_limit"
+        if wrote and reply.usage and not reply.usage.output:
+            reply = replace(reply, usage=None)
         if reply.stop in ("finished", "tool_calls") and is_at_cap(self.model, reply):
             return replace(reply, stop="token_limit", calls=(), slip="")
         if reply.stop == "tool_calls" and not reply.calls:
-            raise Complaint("the server announced a tool call and sent none")
+            raise ServerError("the server announced a tool call and sent none")
         if reply.stop != "finished" or reply.slip:
             return reply
         slip = find_slip(reply.text, reply.reasoning, has_tool="tools" in request)
         # Usage comes last, so a gateway that lost its upstream closes the stream without it.
         if reply.usage is None and slip != "call_as_text" and breaks_off(reply.text):
-            raise Complaint(f"{ENDED_EARLY}: it has no usage, and no whole last sentence")
+            raise ServerError(f"{ENDED_EARLY}: it has no usage, and no whole last sentence")
         return replace(reply, slip=slip)
 
     @abstractmethod
@@ -96,14 +99,14 @@ class StreamingProvider(ABC):
 
     @abstractmethod
     def assemble(self, events: Iterator[Json]) -> Json:
-        """The body that the server would have sent without streaming. Raises a Complaint."""
+        """The body that the server would have sent without streaming. Raises a ServerError."""
 
     @abstractmethod
     def usage(self, counts: Json) -> Usage: ...
 
     @abstractmethod
     def read(self, request: Json, raw: Json, usage: Usage | None) -> Reply:
-        """Raises a Complaint if the body reports a failure."""
+        """Raises a ServerError if the body reports a failure."""
 
 
 def turns(conversation: Conversation) -> Iterator[Reply | UserTurn]:
@@ -129,6 +132,13 @@ def content(
     return [{"type": text_type, "text": p} if isinstance(p, str) else image(p) for p in parts]
 
 
+def _are_counts(counts: Any) -> bool:
+    """Whether this can be a reply's usage. A server that has not counted may say -1."""
+    return isinstance(counts, dict) and not any(
+        isinstance(value, int | float) and value < 0 for value in counts.values()
+    )
+
+
 def count(counts: Any, *path: str) -> int:
     """A token count, or 0: servers omit any of them, or send null."""
     for name in path:
@@ -141,6 +151,14 @@ def append(target: Json, name: str, piece: str) -> None:
     text = target.pop(name, None) or ""
     text += piece
     target[name] = text
+
+
+def append_arguments(target: Json, name: str, piece: str) -> None:
+    """The same for a call's arguments, which some servers send afresh with each new piece."""
+    if piece.startswith(target.get(name) or ""):
+        target[name] = piece
+    else:
+        append(target, name, piece)
 
 
 def _patched(target: Json, patch: Mapping[str, Any]) -> Json:

@@ -85,11 +85,14 @@ def connect(model: Model) -> Provider:
     return _PROVIDERS[service_of(model).api](model, Transport(model))
 
 
-def check(model: Model) -> None:
-    """Raise a UsageError for whatever can be found wrong without paying for a request."""
+def check(model: Model, *, images: bool = False) -> list[str]:
+    """Warnings for the user. Raises a UsageError for whatever can be found wrong for free.
+
+    `images` says whether the model will be sent any.
+    """
     from scipro_agent.providers.preflight import preflight
 
-    preflight(model)
+    return preflight(model, images=images)
 
 
 def _prefix(spec: str) -> str:

@@ -10,26 +10,33 @@ from scipro_agent.providers.base import (
     NO_TEXT,
     StreamingProvider,
     UserTurn,
+    append,
+    append_arguments,
     content,
     count,
     turns,
 )
-from scipro_agent.providers.chat_stream import assemble_completion
-from scipro_agent.providers.failures import Complaint
+from scipro_agent.providers.errors import ServerError
 from scipro_agent.providers.images import data_url
 from scipro_agent.providers.protocol import Conversation, Json, Part, Reply, Stop, Usage
+from scipro_agent.providers.services import prefix_of
 
 _STOPS: dict[str, Stop] = {
     "length": "token_limit",
     "max_tokens": "token_limit",
     "max_output_tokens": "token_limit",
     "model_length": "context_full",
-    "content_filter": "refusal",
+    **dict.fromkeys(("content_filter", "refusal", "safety", "prohibited_content"), "refusal"),
 }
 _FAILURE = re.compile("error|fail|abort|cancel|interrupt|time.?out|insufficient", re.IGNORECASE)
 _MALFORMED_CALL = re.compile("malformed_function_call|unexpected_tool_call", re.IGNORECASE)
 _THINKING_START = re.compile(r"\s*<(?:think|thinking|thought)>")
 _THINKING_END = re.compile(r"</(?:think|thinking|thought)>")
+# Any other string in a stream is a label, which some servers repeat in every chunk.
+_STREAMED_FIELDS = {
+    *("content", "refusal"),
+    *("reasoning", "reasoning_content", "reasoning_text", "text", "summary"),
+}
 
 
 class Chat(StreamingProvider):
@@ -47,14 +54,16 @@ class Chat(StreamingProvider):
             schema = {k: v for k, v in tool.PARAMETERS.items() if k != "additionalProperties"}
             function = {"name": tool.NAME, "description": description, "parameters": schema}
             request["tools"] = [{"type": "function", "function": function}]
-        if self.model.effort:
+        if self.model.effort == "none" and prefix_of(self.model) == "deepseek":
+            request["thinking"] = {"type": "disabled"}
+        elif self.model.effort:
             request["reasoning_effort"] = self.model.effort
         if self.model.max_tokens:
             request["max_tokens"] = self.model.max_tokens
         return request
 
     def assemble(self, events: Iterator[Json]) -> Json:
-        return assemble_completion(events)
+        return _assembled(events)
 
     def usage(self, counts: Json) -> Usage:
         prompt, completion = count(counts, "prompt_tokens"), count(counts, "completion_tokens")
@@ -71,7 +80,7 @@ class Chat(StreamingProvider):
 
     def read(self, request: Json, raw: Json, usage: Usage | None) -> Reply:
         if not raw.get("choices"):
-            raise Complaint(raw.get("error") or raw)
+            raise ServerError(raw.get("error") or raw)
         choice = raw["choices"][0]
         reason = str(choice.get("finish_reason") or "stop")
         # OpenRouter passes on its upstream's reason, which may be graver than its own.
@@ -85,12 +94,14 @@ class Chat(StreamingProvider):
                 text, reasoning, (), "finished", usage, raw, malformed[0], "malformed_call"
             )
         if any(map(_FAILURE.search, kinds)) or choice.get("error"):
-            raise Complaint(choice.get("error") or f"{ENDED_EARLY} ({native or reason})")
+            raise ServerError(choice.get("error") or f"{ENDED_EARLY} ({native or reason})")
         stop = _STOPS.get(kinds[0]) or _STOPS.get(kinds[1], "finished")
         detail = "" if reason in ("stop", "tool_calls") else reason
         if message.get("refusal"):
             stop, detail = "refusal", str(message["refusal"])
-        requested = message.get("tool_calls") or []
+        requested = [one for call in message.get("tool_calls") or () for one in _separated(call)]
+        if requested:
+            message["tool_calls"] = requested
         tool.ensure_ids(requested, "id", (m.get("tool_call_id") for m in request["messages"]))
         calls = tuple(
             tool.read_call(c["id"], c["function"].get("name"), c["function"].get("arguments"))
@@ -101,17 +112,23 @@ class Chat(StreamingProvider):
         return Reply(text, reasoning, calls, "tool_calls" if calls else stop, usage, raw, detail)
 
 
-def _plain(content: Any) -> str:
-    if isinstance(content, list):
-        return "".join(part["text"] for part in content if part.get("type") == "text")
-    return content if isinstance(content, str) else ""
+def _separated(call: Json) -> Iterator[Json]:
+    function = call["function"]
+    for arguments in tool.separate(function.get("arguments")):
+        yield call | {"function": function | {"arguments": arguments}}
 
 
-def _split_thinking(content: str) -> tuple[str, str]:
+def _plain(value: Any) -> str:
+    if isinstance(value, list):
+        return "".join(part["text"] for part in value if part.get("type") == "text")
+    return value if isinstance(value, str) else ""
+
+
+def _split_thinking(text: str) -> tuple[str, str]:
     """Reasoning that a server left in the content, and the rest. A template may have opened it."""
-    start = _THINKING_START.match(content)
-    thinking, *rest = _THINKING_END.split(content[start.end() if start else 0 :], maxsplit=1)
-    return (thinking.strip(), "".join(rest).lstrip()) if start or rest else ("", content)
+    start = _THINKING_START.match(text)
+    thinking, *rest = _THINKING_END.split(text[start.end() if start else 0 :], maxsplit=1)
+    return (thinking.strip(), "".join(rest).lstrip()) if start or rest else ("", text)
 
 
 def _said(turn: UserTurn) -> Iterator[Json]:
@@ -149,8 +166,81 @@ def _replayed(reply: Reply) -> Json:
 def _replayed_call(call: Json) -> Json:
     function = call["function"]
     mended = {
-        "name": function.get("name") or "unnamed",
+        "name": tool.mended_name(function.get("name")),
         "arguments": tool.as_json(function.get("arguments")),
     }
     kept = {name: value for name, value in call.items() if name != "index"}
     return kept | {"type": "function", "function": function | mended}
+
+
+def _assembled(chunks: Iterator[Json]) -> Json:
+    """A stream put together, with the fields that no SDK knows of."""
+    completion: Json = {}
+    message: Json = {"role": "assistant", "content": None}
+    reason = native = None
+    try:
+        for chunk in chunks:
+            if chunk.get("error"):
+                raise ServerError(chunk)
+            completion |= {name: value for name, value in chunk.items() if value}
+            for choice in chunk.get("choices") or ():
+                if choice.get("error"):
+                    raise ServerError(choice)
+                _merge(message, choice.get("delta") or {})
+                reason = choice.get("finish_reason") or reason
+                native = choice.get("native_finish_reason") or native
+    except Exception:
+        # After the finish reason only the usage is to come, and the reply is paid for.
+        if reason is None:
+            raise
+    if reason is None:
+        raise ServerError(ENDED_EARLY)
+    choices = [{"index": 0, "message": message, "finish_reason": reason}]
+    if native:
+        choices[0]["native_finish_reason"] = native
+    return completion | {"object": "chat.completion", "choices": choices}
+
+
+def _merge(whole: Json, delta: Json) -> None:
+    for name, value in delta.items():
+        if isinstance(value, str) and name == "arguments":
+            append_arguments(whole, name, value)
+        elif isinstance(value, str) and name in _STREAMED_FIELDS:
+            append(whole, name, value)
+        elif isinstance(value, dict):
+            _merge(whole.setdefault(name, {}), value)
+        elif isinstance(value, list) and name in ("tool_calls", "reasoning_details"):
+            place = _call_for if name == "tool_calls" else _detail_for
+            for part in value:
+                _merge(place(whole.setdefault(name, []), part), part)
+        elif isinstance(value, list) and name == "content":
+            append(whole, name, "".join(p["text"] for p in value if p.get("type") == "text"))
+        elif isinstance(value, list):
+            whole.setdefault(name, []).extend(value)
+        elif value is not None and (value != "" or name not in whole):
+            whole[name] = value
+
+
+def _call_for(calls: list[Json], delta: Json) -> Json:
+    """The call that a delta continues, or a new one. Gemini omits the index, or always sends 0."""
+    index, call_id = delta.get("index"), delta.get("id")
+    named = (delta.get("function") or {}).get("name")
+    if index is not None or call_id or not named:
+        for call in reversed(calls):
+            # Without a name it starts no call, though some servers give each piece a new id.
+            same_id = not call_id or call.get("id") in (call_id, None, "")
+            if index in (None, call.get("index")) and (same_id or not (named or index is None)):
+                return call
+    calls.append({})
+    return calls[-1]
+
+
+def _detail_for(details: list[Json], delta: Json) -> Json:
+    """OpenRouter streams a block of reasoning in pieces, and an encrypted one whole."""
+    if (
+        not details
+        or "data" in delta
+        or any(details[-1].get(name) != delta.get(name) for name in ("type", "index"))
+    ):
+        details.append({})
+    return details[-1]

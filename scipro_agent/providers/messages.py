@@ -9,11 +9,12 @@ from scipro_agent.providers.base import (
     StreamingProvider,
     UserTurn,
     append,
+    append_arguments,
     content,
     count,
     turns,
 )
-from scipro_agent.providers.failures import Complaint
+from scipro_agent.providers.errors import ServerError
 from scipro_agent.providers.images import base64_of
 from scipro_agent.providers.protocol import Conversation, Json, Part, Reply, Stop, ToolResult, Usage
 from scipro_agent.providers.thinking import output_cap, thinking_fields
@@ -27,7 +28,7 @@ _STOPS: dict[str, Stop] = {
     "model_context_window_exceeded": "context_full",
     "refusal": "refusal",
 }
-_STREAMED_FIELDS = ("text", "thinking", "signature", "partial_json")
+_STREAMED_FIELDS = ("text", "thinking", "signature")
 
 
 class Messages(StreamingProvider):
@@ -47,8 +48,6 @@ class Messages(StreamingProvider):
             request["tools"] = [
                 {"name": tool.NAME, "description": description, "input_schema": tool.PARAMETERS}
             ]
-            # Writing to the cache costs extra, which only a conversation that goes on wins back.
-            request["cache_control"] = {"type": "ephemeral"}
         return request | thinking_fields(self.model)
 
     def assemble(self, events: Iterator[Json]) -> Json:
@@ -61,18 +60,24 @@ class Messages(StreamingProvider):
                 for field in _STREAMED_FIELDS:
                     if piece := event["delta"].get(field):
                         append(block, field, piece)
+                if piece := event["delta"].get("partial_json"):
+                    append_arguments(block, "partial_json", piece)
             elif kind == "content_block_start":
                 blocks[event["index"]] = event["content_block"]
             elif kind == "message_start":
                 message = event["message"]
             elif kind == "message_delta":
                 counts = {name: n for name, n in (event.get("usage") or {}).items() if n}
-                message |= event["delta"] | {"usage": (message.get("usage") or {}) | counts}
+                # The first event's count of the output is only a placeholder.
+                usage = (message.get("usage") or {}) | {"output_tokens": 0} | counts
+                message |= event["delta"] | {"usage": usage}
                 if message.get("stop_reason"):
-                    return message | {"content": list(map(_finished, blocks.values()))}
+                    return message | {
+                        "content": [b for one in blocks.values() for b in _whole(one)]
+                    }
             elif kind == "error" or event.get("error"):
-                raise Complaint(event)
-        raise Complaint(ENDED_EARLY)
+                raise ServerError(event)
+        raise ServerError(ENDED_EARLY)
 
     def usage(self, counts: Json) -> Usage:
         read = count(counts, "cache_read_input_tokens")
@@ -88,12 +93,13 @@ class Messages(StreamingProvider):
     def read(self, request: Json, raw: Json, usage: Usage | None) -> Reply:
         reason = raw.get("stop_reason")
         if reason not in _STOPS:
-            raise Complaint(raw.get("error") or f"{ENDED_EARLY} ({reason or 'no stop reason'})")
+            raise ServerError(raw.get("error") or f"{ENDED_EARLY} ({reason or 'no stop reason'})")
         stop, blocks = _STOPS[reason], raw["content"]
         requested = [block for block in blocks if block["type"] == "tool_use"]
         sent = [m["content"] for m in request["messages"] if isinstance(m["content"], list)]
         tool.ensure_ids(requested, "id", (b.get("tool_use_id") for turn in sent for b in turn))
         for call in requested:
+            call["name"] = tool.mended_name(call.get("name"))
             call["input"] = tool.as_object(call.get("input"))
         calls = tuple(
             tool.read_call(call["id"], call.get("name"), call["input"])
@@ -104,10 +110,11 @@ class Messages(StreamingProvider):
         return Reply(text, reasoning, calls, "tool_calls" if calls else stop, usage, raw, detail)
 
 
-def _finished(block: Json) -> Json:
-    if "partial_json" in block:
-        block["input"] = tool.as_object(block.pop("partial_json"))
-    return block
+def _whole(block: Json) -> list[Json]:
+    if "partial_json" not in block:
+        return [block]
+    calls = tool.separate(block.pop("partial_json"))
+    return [block | {"input": tool.as_object(arguments)} for arguments in calls]
 
 
 def _joined(blocks: list[Json], kind: str) -> str:

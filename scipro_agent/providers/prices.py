@@ -1,19 +1,21 @@
-"""What tokens cost: list prices from the data bundled with genai-prices, or the user's own."""
+"""What tokens cost, by the list in genai-prices or the user's word, and when a cache pays."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from scipro_agent.errors import UsageError
-from scipro_agent.providers.protocol import Model, Usage
-from scipro_agent.providers.services import name_of, service_of
+from scipro_agent.providers.protocol import Json, Model, Usage
+from scipro_agent.providers.services import name_of, prefix_of, service_of
 
 if TYPE_CHECKING:
     from genai_prices.types import PriceCalculation
 
 _BATCH_SHARE = 0.5
 _FIELDS_THAT_SET_A_RATE = ("service_tier", "speed")
+_GPT_VERSION = re.compile(r"(?:^|/)gpt-(\d)(?:\.(\d{1,2}))?(?![\d.])")
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,50 @@ def price_of(model: Model, override: tuple[float, float] | None = None) -> Price
         return GivenPrice(*override)
     price = _listed(model)
     return price if price and price.cost(Usage(1, 0)) and price.cost(Usage(0, 1)) else None
+
+
+def unknown_price(model: Model) -> str:
+    """What to tell the user where `price_of` gives None."""
+    message = (
+        f"No price is known for {model.spec}. Give one with --price IN,OUT, in US dollars per "
+        "million input and output tokens"
+    )
+    listable = service_of(model).priced_as
+    return message + (", or upgrade the package genai-prices." if listable else ".")
+
+
+def cache_fields(model: Model, *, in_loop: bool) -> Json:
+    """The request's fields on the prompt cache.
+
+    A write costs a quarter more than plain input, which only a conversation that goes on wins back.
+    """
+    if in_loop and _caches_on_request(model):
+        return {"cache_control": {"type": "ephemeral"}}
+    if not in_loop and prefix_of(model) == "openai" and _caches_unasked(model):
+        return {"prompt_cache_options": {"mode": "explicit"}}
+    return {}
+
+
+def expected_usage(
+    model: Model, input: int, output: int, earlier: int = 0, *, in_loop: bool = False
+) -> Usage:
+    """A request's usage for an estimate, where its first `earlier` tokens are still cached."""
+    ours = cache_fields(model, in_loop=in_loop)
+    stays_off = "prompt_cache_options" in ours and "prompt_cache_options" not in model.extra
+    asked = model.extra.get("cache_control", ours.get("cache_control"))
+    writes = asked or (_caches_unasked(model) and not stays_off)
+    return Usage(input, output, cache_read=earlier, cache_write=input - earlier if writes else 0)
+
+
+def _caches_on_request(model: Model) -> bool:
+    prefix = prefix_of(model)
+    return prefix == "anthropic" or (prefix == "openrouter" and "anthropic/" in name_of(model))
+
+
+def _caches_unasked(model: Model) -> bool:
+    """Whether it writes every prompt to the cache at a charge, as OpenAI's do from gpt-5.6 on."""
+    version = _GPT_VERSION.search(name_of(model))
+    return version is not None and (int(version[1]), int(version[2] or 0)) >= (5, 6)
 
 
 def context_window(model: Model) -> int | None:

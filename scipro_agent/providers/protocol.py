@@ -107,6 +107,8 @@ class Conversation:
 class Provider(Protocol):
     """Three steps, so that a batch can reuse the first and the last. Safe to share by threads."""
 
+    model: Model
+
     def build(self, conversation: Conversation) -> Json: ...
 
     def send(self, request: Json) -> Json:
@@ -114,7 +116,7 @@ class Provider(Protocol):
         ...
 
     def parse(self, request: Json, raw: Json) -> Reply:
-        """Raises a ProviderError where the reply is no reply, or the prompt was cut silently."""
+        """Raises a ProviderError where the server spoilt the reply, or its own cap cut it."""
         ...
 
 

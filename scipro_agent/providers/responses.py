@@ -12,7 +12,7 @@ from scipro_agent.providers.base import (
     count,
     turns,
 )
-from scipro_agent.providers.failures import Complaint
+from scipro_agent.providers.errors import ServerError
 from scipro_agent.providers.images import data_url
 from scipro_agent.providers.protocol import Conversation, Json, Reply, Stop, Usage
 
@@ -55,8 +55,8 @@ class Responses(StreamingProvider):
                 response: Json = {"status": kind.removeprefix("response.")} | event["response"]
                 return response | {"output": response.get("output") or items}
             elif kind == "error" or event.get("error"):
-                raise Complaint(event)
-        raise Complaint(ENDED_EARLY)
+                raise ServerError(event)
+        raise ServerError(ENDED_EARLY)
 
     def usage(self, counts: Json) -> Usage:
         return Usage(
@@ -69,6 +69,7 @@ class Responses(StreamingProvider):
 
     def read(self, request: Json, raw: Json, usage: Usage | None) -> Reply:
         stop, detail = self._stop(raw)
+        raw["output"] = [one for item in raw["output"] for one in _separated(item)]
         messages, thoughts, requested = (
             [item for item in raw["output"] if item["type"] == kind]
             for kind in ("message", "reasoning", "function_call")
@@ -91,8 +92,16 @@ class Responses(StreamingProvider):
         if status == "incomplete" and reason in _INCOMPLETE:
             return _INCOMPLETE[reason], reason
         if status != "completed" or raw.get("error"):
-            raise Complaint(raw.get("error") or f"{ENDED_EARLY} ({reason})")
+            raise ServerError(raw.get("error") or f"{ENDED_EARLY} ({reason})")
         return "finished", ""
+
+
+def _separated(item: Json) -> list[Json]:
+    if item["type"] != "function_call":
+        return [item]
+    first, *others = tool.separate(item.get("arguments"))
+    unnamed = {name: value for name, value in item.items() if name != "id"}
+    return [item | {"arguments": first}, *(unnamed | {"arguments": text} for text in others)]
 
 
 def _joined(items: list[Json], parts: str, field: str) -> str:
@@ -110,7 +119,9 @@ def _replayed(reply: Reply) -> list[Json]:
     if not output or was_cut or not (reply.calls or reply.text.strip()):
         return _plain(reply)
     items = [
-        item | {"arguments": tool.as_json(item.get("arguments"))}
+        item
+        | {"name": tool.mended_name(item.get("name"))}
+        | {"arguments": tool.as_json(item.get("arguments"))}
         if item["type"] == "function_call"
         else item
         for item in output

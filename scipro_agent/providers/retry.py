@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from scipro_agent.providers.errors import Fatal, ProviderError, RateLimited, Transient
+from scipro_agent.providers.errors import Fatal, ProviderError, RateLimited, TimedOut, Transient
+from scipro_agent.providers.faults import refuse_if_cut
 from scipro_agent.providers.protocol import Conversation, Json, Meter, Provider, Reply
 
 MOST_TRIES = 8
@@ -36,19 +37,24 @@ class Caller:
         while True:
             try:
                 with self._gate.slot():
-                    return self._try(request, meter)
+                    return self._try(conversation, request, meter)
             except Transient as error:
                 failure = error
             meter.retrying(str(failure), tries.delay_after(failure, self._gate.served))
 
-    def _try(self, request: Json, meter: Meter) -> tuple[Reply, float]:
+    def _try(self, conversation: Conversation, request: Json, meter: Meter) -> tuple[Reply, float]:
         meter.before_request()
         start = time.monotonic()
         try:
             reply = self._provider.parse(request, self._provider.send(request))
+            refuse_if_cut(self._provider.model, conversation, reply)
         except ProviderError as error:
             if error.billed:
                 meter.record(error.usage, time.monotonic() - start)
+            raise
+        except Exception:
+            # A fault of our own, after the request may have left.
+            meter.record(None, time.monotonic() - start)
             raise
         seconds = time.monotonic() - start
         meter.record(reply.usage, seconds)
@@ -89,7 +95,7 @@ class _Tries:
 
 
 class _Gate:
-    """Halves its limit on a 429, and adds one for each round of replies, as TCP does."""
+    """Halves its limit on a 429 or a timeout, and adds one for each round of replies, like TCP."""
 
     def __init__(self, most: int) -> None:
         self.limit = self._most = float(most)
@@ -106,7 +112,7 @@ class _Gate:
             cuts = self._cuts
         try:
             yield
-        except RateLimited:
+        except (RateLimited, TimedOut):
             with self._changed:
                 # Requests that were sent together and refused together are one signal.
                 if cuts == self._cuts:

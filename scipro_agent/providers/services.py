@@ -1,14 +1,20 @@
-"""The prefixes that name a provider: which API each speaks, where, and with which key."""
+"""Which API each prefix speaks, where, and with which key; and keeping that key out of sight."""
 
+import base64
 import os
+import re
 from dataclasses import dataclass
-from typing import Literal
-from urllib.parse import urlsplit
+from typing import Any, Literal, TypeVar
+from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 from scipro_agent.errors import UsageError
 from scipro_agent.providers.protocol import Model
 
 Api = Literal["responses", "messages", "chat"]
+T = TypeVar("T")
+
+_MARK = "[key]"
+_CREDENTIAL_NAME = re.compile("key|token|secret|sig|pass|auth|code", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -69,7 +75,8 @@ def name_of(model: Model) -> str:
 
 
 def service_of(model: Model) -> Service:
-    return SERVICES[prefix_of(model)]
+    """Another harness may name a provider that is not ours. Nothing is then assumed of it."""
+    return SERVICES.get(prefix_of(model), SERVICES["compatible"])
 
 
 def url_of(model: Model) -> str:
@@ -88,7 +95,7 @@ def public_url(model: Model) -> str:
     """The base URL without its user, password, query or key, any of which may be a credential."""
     parts = urlsplit(url_of(model))
     key = os.environ.get(key_variable_of(model), "").strip()
-    path = "/".join("[key]" if key and step == key else step for step in parts.path.split("/"))
+    path = "/".join(_MARK if key and step == key else step for step in parts.path.split("/"))
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{path.rstrip('/')}"
 
 
@@ -127,3 +134,38 @@ def _checked(url: str, source: str) -> str:
         # The value is not quoted, since it may hold a password.
         raise UsageError(f"{source} takes an http or https URL, such as http://localhost:8000/v1.")
     return url
+
+
+class Secrets:
+    """A key, and the credentials in a base URL, in each form in which they are sent."""
+
+    def __init__(self, key: str | None, url: str) -> None:
+        parts = urlsplit(url)
+        found = [key or "", unquote(parts.password or parts.username or "")]
+        found += [value for name, value in parse_qsl(parts.query) if _CREDENTIAL_NAME.search(name)]
+        if parts.username or parts.password:
+            login = unquote(f"{parts.username}:{parts.password or ''}")
+            found.append(base64.b64encode(login.encode()).decode())
+        forms = {form for secret in found for form in (secret, quote(secret, safe=""))}
+        self._in_messages = sorted((s for s in forms if len(s) >= 4), key=len, reverse=True)
+        # Local servers are given keys like "none" or "12345678". Those are no secrets, and
+        # striking them from a reply could change its code or its answer.
+        self._in_replies = [s for s in self._in_messages if len(s) >= 8 and not s.isdigit()]
+
+    def scrub_message(self, text: str) -> str:
+        scrubbed: str = _scrub(text, self._in_messages)
+        return scrubbed
+
+    def scrub_reply(self, value: T) -> T:
+        return _scrub(value, self._in_replies) if self._in_replies else value
+
+
+def _scrub(value: Any, secrets: list[str]) -> Any:
+    if isinstance(value, str):
+        for secret in secrets:
+            value = value.replace(secret, _MARK)
+    elif isinstance(value, list):
+        return [_scrub(item, secrets) for item in value]
+    elif isinstance(value, dict):
+        return {_scrub(name, secrets): _scrub(item, secrets) for name, item in value.items()}
+    return value

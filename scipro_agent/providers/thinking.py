@@ -12,6 +12,9 @@ from scipro_agent.providers.services import name_of
 
 _TAKES_A_BUDGET = re.compile(r"claude-(3|(opus|sonnet|haiku)-4([-.][015]\b)?(?![-.]\d{1,2}\b))")
 _WRITES_32K = re.compile(r"claude-opus-4([-.][01]\b)?(?![-.]\d{1,2}\b)")
+_FROM_5_5 = r"(5[-.][5-9]|[6-9])\b"
+_ALWAYS_THINKS = re.compile(rf"claude-(fable|mythos|opus-{_FROM_5_5})")
+_THINKS_BETWEEN_TOOLS = re.compile(rf"claude-sonnet-{_FROM_5_5}")
 _LEAST_BUDGET = 1024
 _BUDGETS = {
     "minimal": _LEAST_BUDGET,
@@ -32,16 +35,24 @@ def thinking_fields(model: Model) -> Json:
     """The request's fields on thinking. Raises a UsageError if the model cannot take the effort."""
     name = name_of(model)
     if model.effort == "none":
-        return {"thinking": {"type": "disabled"}}
+        return _no_thinking(model)
     if _TAKES_A_BUDGET.search(name):
         return _budget(model, model.effort) if model.effort else {}
     if model.effort == "minimal":
-        raise UsageError(f"{model.spec} does not take --effort minimal. Use low, or none.")
+        raise UsageError(f"{model.spec} does not take --effort minimal. Use low.")
     # Left unsaid, thinking is off for some of these models and on for others.
     adaptive = {"thinking": {"type": "adaptive", "display": "summarized"}}
     if model.effort:
         return adaptive | {"output_config": {"effort": model.effort}}
     return adaptive if "claude" in name else {}
+
+
+def _no_thinking(model: Model) -> Json:
+    name = name_of(model)
+    if _ALWAYS_THINKS.search(name) and "thinking" not in model.extra:
+        raise UsageError(f"{model.spec} cannot turn thinking off. Its lowest is --effort low.")
+    kind = "between_tools" if _THINKS_BETWEEN_TOOLS.search(name) else "disabled"
+    return {"thinking": {"type": kind}}
 
 
 def _budget(model: Model, effort: str) -> Json:

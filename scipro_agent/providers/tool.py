@@ -1,6 +1,7 @@
 """The one tool, `run_python(code)`, and making sense of a model's calls to it."""
 
 import json
+import re
 import uuid
 from collections.abc import Iterable
 from typing import Any
@@ -15,6 +16,9 @@ PARAMETERS = {
     "additionalProperties": False,
 }
 _UNPARSED = "invalid_json"
+# Parsers leave pieces of a template on the name.
+_OUR_NAME = re.compile(rf"\s*(functions\.)?{NAME}(:\d+|<\|.*)?\s*", re.DOTALL)
+_BETWEEN_OBJECTS = re.compile(r"[\s,]*")
 
 
 def as_object(arguments: Any) -> Json:
@@ -27,6 +31,8 @@ def as_object(arguments: Any) -> Json:
     try:
         # Small models put bare line breaks in strings, and what they mean is plain.
         parsed = json.loads(arguments or "{}", strict=False)
+        if isinstance(parsed, str):
+            parsed = json.loads(parsed, strict=False)
     except (ValueError, TypeError, RecursionError):
         parsed = None
     return parsed if isinstance(parsed, dict) else {_UNPARSED: str(arguments)}
@@ -42,10 +48,37 @@ def as_json(arguments: Any) -> str:
     return json.dumps(as_object(arguments))
 
 
+def separate(arguments: Any) -> list[Any]:
+    """The arguments of each call, where a server has glued those of several together."""
+    if not isinstance(arguments, str):
+        return [arguments]
+    decoder, text, start, found = json.JSONDecoder(strict=False), arguments.strip(), 0, []
+    while start < len(text):
+        try:
+            fields, end = decoder.raw_decode(text, start)
+        except (ValueError, RecursionError):
+            return [arguments]
+        if not isinstance(fields, dict):
+            return [arguments]
+        # A stream may open with empty arguments, or close by repeating them all.
+        if fields and text[start:end] not in found[-1:]:
+            found.append(text[start:end])
+        gap = _BETWEEN_OBJECTS.match(text, end)
+        start = gap.end() if gap else end
+    return [arguments] if found in ([], [text]) else found
+
+
+def mended_name(name: Any) -> str:
+    """A call's name in a form that can go back in the history."""
+    if _OUR_NAME.fullmatch(name := str(name or "unnamed")):
+        return NAME
+    return re.sub(r"[^\w-]", "_", name[:64], flags=re.ASCII)
+
+
 def read_call(call_id: str, name: Any, arguments: Any) -> ToolCall:
     fields = as_object(arguments)
     code = fields.get("code")
-    if name != NAME:
+    if mended_name(name) != NAME:
         fault = f"There is no tool named {name!r}. The only tool is `{NAME}`."
     elif _UNPARSED in fields:
         fault = 'The arguments were not a valid JSON object. Send {"code": "..."}.'
@@ -61,7 +94,7 @@ def arguments_of(call: ToolCall) -> Json:
     return as_object(call.code) if call.fault else {"code": call.code}
 
 
-def ensure_ids(calls: Iterable[Json], field: str, taken: Iterable[str]) -> None:
+def ensure_ids(calls: Iterable[Json], field: str, taken: Iterable[Any]) -> None:
     """Give an id to each call whose own is missing or taken, so that its result can name it."""
     seen = set(taken)
     for call in calls:

@@ -20,23 +20,27 @@ def decode(data: bytes) -> Any:
 
 def lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
     """Split as bytes: as text, U+0085 and U+2028 inside a reply would end a line too."""
-    pending = b""
+    pending: list[bytes] = []
     for chunk in chunks:
-        *whole, pending = (pending + chunk).split(b"\n")
-        yield from whole
-    yield pending
+        *whole, rest = chunk.split(b"\n")
+        if whole:
+            whole[0], pending = b"".join([*pending, whole[0]]), []
+            yield from whole
+        pending.append(rest)
+    yield b"".join(pending)
 
 
 def events(stream: Iterable[bytes]) -> Iterator[Any]:
     """The JSON of each event in these lines. All three APIs repeat its name inside it."""
-    data = b""
+    data: list[bytes] = []
     for line in stream:
         if line.startswith(b"data:"):
-            data += line[5:]
-            if data.strip() == b"[DONE]":
-                return
-        elif not line.strip() and data.strip():
-            yield decode(data)
-            data = b""
-    if data.strip():
-        yield decode(data)
+            if (value := line[5:].strip()) == b"[DONE]":
+                break
+            if value:
+                data.append(value)
+        elif data and not line.strip():
+            yield decode(b"".join(data))
+            data = []
+    if data:
+        yield decode(b"".join(data))

@@ -1,7 +1,6 @@
 import subprocess
 import sys
 
-import httpx2
 import pytest
 
 from scipro_agent.errors import UsageError
@@ -29,7 +28,7 @@ def test_whom_the_base_url_is_for(specs, urls):
 @pytest.mark.parametrize(
     ("specs", "settings", "message"),
     [
-        (["gpt-5"], {}, "openai/NAME.*baseline/classic.*script/PATH.py"),
+        (["gpt-6-sol"], {}, "openai/NAME.*baseline/classic.*script/PATH.py"),
         (["openai/"], {}, "names no model"),
         (["compatible/a"], {}, "needs --base-url"),
         (["openai/a", "anthropic/b"], {"base_url": URL}, "anthropic or openai"),
@@ -42,6 +41,12 @@ def test_whom_the_base_url_is_for(specs, urls):
         (["anthropic/claude-opus-5"], {"effort": "minimal"}, "does not take"),
         (["anthropic/claude-haiku-4-5"], {"effort": "low", "max_tokens": 900}, "at least 1024"),
         (["openai/a"], {"max_tokens": 0}, "positive"),
+        (["openai/a"], {"max_tokens": 10**400}, "up to 10,000,000"),
+        (["openai/a"], {"key_variable": "sk-secret"}, "^((?!secret).)*$"),
+        *(
+            ([f"anthropic/claude-{name}"], {"effort": "none"}, "cannot turn thinking off")
+            for name in ("opus-5-5", "opus-5-6", "fable-5", "mythos-5-2")
+        ),
         (["openai/a"], {"extra": [1]}, "JSON object"),
         (["openai/a"], {"extra": {"top_p": float("nan")}}, "finite"),
         (["openai/a"], {"extra": {"truncation": "auto"}}, "change the prompt"),
@@ -62,10 +67,12 @@ def test_a_missing_or_mangled_key_is_named_but_not_shown(monkeypatch, server, na
     assert "sk-" not in str(caught.value)
 
 
-def test_a_broken_proxy_setting_is_a_message(monkeypatch, server):
-    monkeypatch.setenv("all_proxy", "gopher://127.0.0.1")
-    with pytest.raises(UsageError, match="proxy"):
-        connect(server.model("compatible"))
+def test_a_model_may_have_a_key_of_its_own(monkeypatch, server, prefix):
+    server.keys, model = ["its-own-key"], server.model(prefix, key_variable="ITS_KEY")
+    with pytest.raises(UsageError, match="Set ITS_KEY"):
+        connect(model)
+    monkeypatch.setenv("ITS_KEY", "its-own-key")
+    assert ask(model).text == "Answer: 1"
 
 
 @pytest.mark.parametrize("name", ["openai", "anthropic"])
@@ -85,7 +92,7 @@ def test_naming_and_pricing_a_local_model_loads_no_heavy_library():
 
 
 def test_a_sound_model_passes_the_check_for_free(server, prefix):
-    check(server.model(prefix, effort="high"))
+    assert check(server.model(prefix, effort="high"), images=True) == []
     assert [request.method for request in server.traffic] == ["GET"]
 
 
@@ -118,7 +125,7 @@ def test_the_check_finds_a_server_that_is_down(prefix):
     ("name", "settings", "message"),
     [
         ("claude-opus-5", {"effort": "xhigh"}, "does not take --effort xhigh"),
-        ("claude-fable-5", {"effort": "none"}, "'disabled'"),
+        ("claude-next-4-5", {"effort": "low"}, "'adaptive'"),
         ("claude-opus-5", {"max_tokens": 100_000}, "--max-tokens 64000"),
     ],
 )
@@ -141,8 +148,54 @@ def test_the_check_lets_an_odd_server_pass(server, prefix, answer):
     assert server.traffic
 
 
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"shutdown_date": "2020-01-31"},
+        {"expiration_date": "2020-01-31"},
+        {"lifecycle": "retired", "retires_at": "2020-01-31T00:00:00Z"},
+    ],
+)
+def test_the_check_refuses_a_retired_model(server, prefix, record):
+    server.record = record
+    with pytest.raises(UsageError, match="was retired on 2020-01-31"):
+        check(server.model(prefix))
+
+
+@pytest.mark.parametrize(
+    ("record", "when"),
+    [
+        ({"shutdown_date": "2999-01-31"}, " on 2999-01-31"),
+        ({"lifecycle": "deprecated", "retires_at": "2020-01-31T00:00:00Z"}, " on 2020-01-31"),
+        ({"lifecycle": "deprecated", "retires_at": None, "shutdown_date": 7}, "."),
+    ],
+)
+def test_the_check_warns_of_a_retirement_to_come(server, record, when):
+    server.record = record
+    (warning,) = check(server.model("openai"))
+    assert f"due to be retired{when}" in warning
+
+
+@pytest.mark.parametrize(
+    ("name", "record"),
+    [
+        ("anthropic", {"capabilities": {"image_input": {"supported": False}}}),
+        ("openrouter", {"architecture": {"input_modalities": ["text"]}}),
+        ("ollama", {}),
+    ],
+)
+def test_the_check_finds_a_model_that_takes_no_images(server, name, record):
+    answers = {"/api/show": verbatim({"capabilities": ["completion", "tools"]})}
+    if name == "openrouter":
+        answers["/models/scripted"] = Failure(404, "Not Found")
+    server.record, server.intercept = record, lambda request: answers.get(request.path)
+    assert check(server.model(name)) == []
+    with pytest.raises(UsageError, match="takes no images"):
+        check(server.model(name), images=True)
+
+
 def test_the_check_gives_up_on_a_silent_server(monkeypatch, server, prefix):
-    monkeypatch.setattr(preflight, "TIMEOUT", httpx2.Timeout(30, read=0.05))
+    monkeypatch.setattr(preflight, "TIMEOUT", 0.05)
     server.intercept = lambda request: Failure(500, delay=60)
     with pytest.raises(UsageError, match="did not answer in time"):
         check(server.model(prefix))

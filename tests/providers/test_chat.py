@@ -1,10 +1,12 @@
 """The oddities of the servers that copy Chat Completions."""
 
+import json
+
 import pytest
 
 from scipro_agent.providers.errors import ContextOverflow, Transient
-from scipro_agent.providers.protocol import Usage
-from tests.support.asking import ask, converse, stream, verbatim
+from scipro_agent.providers.protocol import Message, Usage
+from tests.support.asking import ask, converse, question, stream, verbatim
 
 
 def chunk(reason=None, **delta):
@@ -32,6 +34,12 @@ A, B = '{"code": "a"}', '{"code": "b"}'
         [call(A[:5], id="x"), call(A[5:], None), call(B, id="y")],
         [call(A[:5], id="x", index=0), call(B, id="y", index=1), call(A[5:], "", id="", index=0)],
         [call({"code": "a"}, index=0), call({"code": "b"}, index=1)],
+        [call(A, id="x", index=0), call(B, None, index=0)],
+        [call(A + "\n" + B, id="x", index=0)],
+        [call(text[:n], index=i) for i, text in enumerate((A, B)) for n in (1, 2, 9, 13, 13)],
+        [call("{}", index=0), call(A, None, index=0), call(B, index=1)],
+        [call(A[:5], id="x", index=0), call(A[5:], None, id="z", index=0), call(B, index=1)],
+        [call(json.dumps(A), "functions.run_python"), call(B, "run_python<|channel|>json")],
     ],
 )
 def test_calls_are_told_apart_however_they_are_labelled(server, deltas):
@@ -65,7 +73,7 @@ def test_vendors_fields_go_back_even_when_empty(server):
     ],
 )
 def test_reasoning_in_the_content_is_kept_out_of_the_text(server, content, text, reasoning):
-    server.script = completion(content, usage={"prompt_tokens": 9})
+    server.script = completion(content, usage={"prompt_tokens": 9, "completion_tokens": 1})
     reply = ask(server.model("compatible"))
     assert (reply.text, reply.reasoning) == (text, reasoning)
 
@@ -91,6 +99,52 @@ def test_a_failure_given_as_the_finish_reason_is_not_an_answer(server, reason):
     server.script = stream(chunk(content="Answer: 1"), chunk(reason))
     with pytest.raises(Transient):
         ask(server.model("deepseek"))
+
+
+def ended(reason, native=None, **message):
+    """A stream with usage, and with OpenRouter's second reason."""
+    choice = {"delta": message, "finish_reason": reason, "native_finish_reason": native}
+    return stream({"choices": [choice], "usage": {"prompt_tokens": 9, "completion_tokens": 4}})
+
+
+@pytest.mark.parametrize(
+    "step", [ended("stop", "network_error", content="Answer: 1"), ended("tool_calls", content="So")]
+)
+def test_a_finish_reason_that_the_reply_belies_is_the_servers_fault(server, step):
+    server.script = step
+    with pytest.raises(Transient) as caught:
+        ask(server.model("openrouter"))
+    assert caught.value.usage == Usage(9, 4)
+
+
+@pytest.mark.parametrize(
+    ("native", "stop"), [("MAX_TOKENS", "token_limit"), ("SAFETY", "refusal"), ("STOP", "finished")]
+)
+def test_the_upstreams_finish_reason_counts(server, native, stop):
+    server.script = ended("stop", native, content="Answer: 1")
+    assert ask(server.model("openrouter", max_tokens=5)).stop == stop
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        ended("function_call_filter: MALFORMED_FUNCTION_CALL"),
+        ended("error", "MALFORMED_FUNCTION_CALL", tool_calls=[call("{", id="x")]),
+    ],
+)
+def test_geminis_malformed_call_is_a_slip_that_can_be_answered(server, step):
+    server.script, conversation = [step, "Answer: 1"], question(tool_description="Runs Python.")
+    reply = ask(server.model("gemini"), conversation)
+    assert (reply.slip, reply.stop, reply.calls) == ("malformed_call", "finished", ())
+    conversation.messages += [reply, Message(("Try again.",))]
+    assert ask(server.model("gemini"), conversation).text == "Answer: 1"
+
+
+def test_deepseek_has_its_own_way_to_turn_thinking_off(server):
+    for name in ("deepseek", "compatible"):
+        ask(server.model(name, effort="none"))
+    sent = [(s.body.get("thinking"), s.body.get("reasoning_effort")) for s in server.requests]
+    assert sent == [({"type": "disabled"}, None), (None, "none")]
 
 
 def test_an_overflow_inside_the_stream(server):

@@ -71,6 +71,23 @@ def test_a_bare_line_break_in_the_arguments_is_forgiven(server, prefix):
     assert (call.code, call.fault) == ("a = 1\nprint(a)", None)
 
 
+def test_calls_that_a_server_glued_together_are_run_apart(server, prefix):
+    server.script = [Step(arguments='{"code": "a"}{"code": "b"}'), "Answer: 1"]
+    assert [call.code for call in converse(server.model(prefix))[0].calls] == ["a", "b"]
+
+
+def test_an_id_that_returns_in_every_turn_is_made_unique(monkeypatch, server, prefix):
+    monkeypatch.setattr(Step, "calls", lambda step: [("call_0", '{"code": "1"}')] * bool(step.code))
+    server.script = [*[Step(code="1")] * 3, "Answer: 1"]
+    assert len({call.id for reply in converse(server.model(prefix)) for call in reply.calls}) == 3
+
+
+def test_the_server_would_refuse_the_reserved_tool_name(monkeypatch, server):
+    monkeypatch.setattr("scipro_agent.providers.tool.NAME", "python")
+    with pytest.raises(Exception, match="reserved"):
+        converse(server.model("openai"))
+
+
 def test_blank_text_and_blank_output_are_never_sent(server, prefix):
     server.script = [Step("\n\n", code="pass"), "Answer: 1"]
     converse(server.model(prefix), output=" \n")
@@ -93,7 +110,14 @@ def test_odd_characters_survive_both_ways(server, prefix):
     assert server.requests[1].results == [odd + "\ufffd"]
 
 
-@pytest.mark.parametrize("step", [Step("A", usage=False), Step("A", input_tokens=0)])
+@pytest.mark.parametrize(
+    "step",
+    [
+        Step("Answer: 1", usage=False),
+        *(Step("Answer: 1", input_tokens=count) for count in (0, -1)),
+        *(Step("Answer: 1", output_tokens=count) for count in (0, -1)),
+    ],
+)
 def test_missing_usage_is_unknown(server, prefix, step):
     server.script = step
     assert ask(server.model(prefix)).usage is None
@@ -104,6 +128,8 @@ def test_missing_usage_is_unknown(server, prefix, step):
     [
         *(Step("Answer: 1 or so", broken=how) for how in ("drop", "end", "error")),
         Step("Answer: 1", broken="drop", plain=True),
+        Step("The edge of the spectrum lies near 7", usage=False),
+        Step(usage=False),
         *map(verbatim, [b"", b"<html>Sign in</html>", b"data: {\n\n", b"data: 3\n\n", [], {}]),
         verbatim(
             {"choices": [None], "output": [None], "content": [None], "stop_reason": "end_turn"}

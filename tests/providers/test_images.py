@@ -1,7 +1,8 @@
 import pytest
 
 from scipro_agent.providers import images
-from tests.support.asking import converse, png
+from scipro_agent.providers.errors import Fatal
+from tests.support.asking import ask, converse, png, question
 from tests.support.loopback import Step
 
 
@@ -31,6 +32,12 @@ def test_the_allowance_runs_out_without_changing_the_history(server, prefix):
     assert "no room" in server.requests[-1].results[-1]
     histories = [seen.body.get("messages") or seen.body["input"] for seen in server.requests]
     assert all(histories[-1][: len(history)] == history for history in histories)
+
+
+def test_a_model_that_takes_no_images_stops_the_run(server, prefix):
+    server.vision = False
+    with pytest.raises(Fatal, match="without --mode image"):
+        ask(server.model(prefix), question("Look:", png()))
 
 
 def test_a_request_stays_under_twenty_megabytes(server):

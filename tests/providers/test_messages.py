@@ -3,7 +3,7 @@ import pytest
 from scipro_agent.providers.errors import Transient
 from scipro_agent.providers.protocol import Model, Usage
 from scipro_agent.providers.thinking import output_cap, thinking_fields
-from tests.support.asking import ask, converse, verbatim
+from tests.support.asking import ask, converse, stream, verbatim
 from tests.support.loopback import Step
 
 
@@ -41,10 +41,34 @@ def test_thinking_is_set_even_without_an_effort_and_extra_can_replace_it(server)
     ]
 
 
-def test_only_the_tool_loop_is_cached(server):
-    ask(server.model("anthropic"))
-    converse(server.model("anthropic"))
-    assert ["cache_control" in seen.body for seen in server.requests] == [False, True]
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        ("claude-haiku-4-5", "disabled"),
+        ("claude-opus-5", "disabled"),
+        ("claude-sonnet-5-5", "between_tools"),
+    ],
+)
+def test_effort_none_in_the_form_that_the_model_takes(server, name, kind):
+    ask(server.model("anthropic", name, effort="none"))
+    assert server.requests[0].body["thinking"] == {"type": kind}
+
+
+def test_a_stream_that_never_counts_its_output_has_unknown_usage(server):
+    server.script = stream(
+        {"type": "message_start", "message": {"usage": {"input_tokens": 9, "output_tokens": 1}}},
+        {"type": "content_block_start", "index": 0, "content_block": {"type": "text"}},
+        {"type": "content_block_delta", "index": 0, "delta": {"text": "Answer: 1"}},
+        {"type": "message_delta", "delta": {"stop_reason": "end_turn"}},
+    )
+    assert ask(server.model("anthropic")).usage is None
+
+
+def test_a_call_that_is_announced_and_missing_is_the_servers_fault(server):
+    content = [{"type": "text", "text": "Let me look."}]
+    server.script = verbatim({"content": content, "stop_reason": "tool_use"})
+    with pytest.raises(Transient, match="sent none"):
+        ask(server.model("anthropic"))
 
 
 def test_a_paused_reply_goes_back_as_it_is(server):

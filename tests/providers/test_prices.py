@@ -3,8 +3,9 @@ import pickle
 import pytest
 
 from scipro_agent.errors import UsageError
-from scipro_agent.providers.prices import context_window, price_of
+from scipro_agent.providers.prices import context_window, expected_usage, price_of, unknown_price
 from scipro_agent.providers.protocol import Model, Usage
+from tests.support.asking import ask, converse
 
 SONNET = Model("anthropic/claude-sonnet-4-5")
 
@@ -21,7 +22,7 @@ def test_a_list_price_knows_of_caches_batches_and_long_prompts():
 
 def test_a_service_tier_in_extra_changes_the_price():
     flex, default = (
-        price_of(Model("openai/gpt-5", extra=extra), None).cost(Usage(1000, 1000))
+        price_of(Model("openai/gpt-6-sol", extra=extra), None).cost(Usage(1000, 1000))
         for extra in ({"service_tier": "flex"}, {})
     )
     assert flex == pytest.approx(default / 2)
@@ -40,6 +41,32 @@ def test_each_hosted_provider_has_prices(spec):
 )
 def test_an_unknown_price_is_not_zero(spec):
     assert price_of(Model(spec), None) is None
+    assert f"{spec}. Give one with --price IN,OUT" in unknown_price(Model(spec))
+
+
+EPHEMERAL = {"cache_control": {"type": "ephemeral"}}
+EXPLICIT = {"prompt_cache_options": {"mode": "explicit"}}
+
+
+@pytest.mark.parametrize(
+    ("spec", "once", "in_loop", "writes"),
+    [
+        ("anthropic/claude-sonnet-5-6", {}, EPHEMERAL, [0, 60]),
+        ("openrouter/anthropic/claude-sonnet-5.5", {}, EPHEMERAL, [0, 60]),
+        ("openai/gpt-5.6-sol", EXPLICIT, {}, [0, 60]),
+        ("openai/gpt-6-luna", EXPLICIT, {}, [0, 60]),
+        ("openai/gpt-5.5", {}, {}, [0, 0]),
+        ("openrouter/openai/gpt-6-sol", {}, {}, [100, 60]),
+        ("compatible/gpt-oss-120b", {}, {}, [0, 0]),
+    ],
+)
+def test_only_a_loop_asks_for_the_cache_and_the_estimate_knows(server, spec, once, in_loop, writes):
+    ask(model := server.model(*spec.split("/", 1)))
+    converse(model)
+    sent = [{n: v for n, v in seen.body.items() if "cache" in n} for seen in server.requests]
+    assert sent == [once, in_loop]
+    expected = [expected_usage(model, 100, 5), expected_usage(model, 100, 5, 40, in_loop=True)]
+    assert [usage.cache_write for usage in expected] == writes
 
 
 def test_a_given_price_wins():

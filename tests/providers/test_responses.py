@@ -3,7 +3,6 @@ import pytest
 from scipro_agent.providers.errors import ContextOverflow, ProviderError, RateLimited, Transient
 from scipro_agent.providers.protocol import Usage
 from tests.support.asking import ask, converse, stream, verbatim
-from tests.support.loopback import Step
 
 
 def message(text, **fields):
@@ -48,9 +47,3 @@ def test_reasoning_that_is_only_an_id_is_not_sent_back(server):
     output = [{"type": "reasoning", "id": "rs_1", "summary": []}, call]
     server.script = [verbatim({"output": output}), "Answer: 1"]
     assert converse(server.model("openai"))[-1].text == "Answer: 1"
-
-
-def test_a_reply_as_long_as_the_cap_was_cut_whatever_its_status(server):
-    server.script = Step("Answer: 1.2", output_tokens=64)
-    assert ask(server.model("openai", max_tokens=64)).stop == "token_limit"
-    assert ask(server.model("openai", max_tokens=65)).stop == "finished"

@@ -2,12 +2,22 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from unittest.mock import Mock
 
 import pytest
 
 from scipro_agent.providers import retry
 from scipro_agent.providers.catalog import connect
-from scipro_agent.providers.errors import ContextOverflow, Fatal, ProviderError, Transient
+from scipro_agent.providers.chat import Chat
+from scipro_agent.providers.errors import (
+    ContextOverflow,
+    Fatal,
+    ProviderError,
+    ServerCap,
+    SilentCut,
+    TimedOut,
+    Transient,
+)
 from scipro_agent.providers.retry import Caller
 from tests.support.asking import question
 from tests.support.loopback import OVERFLOW, QUOTA, Failure, Loopback, Step
@@ -74,6 +84,7 @@ def test_retry_after_is_honoured(server, prefix):
         (QUOTA, Fatal),
         (OVERFLOW, ContextOverflow),
         (Failure(400), ProviderError),
+        (Failure(400, "This requires --enable-auto-tool-choice and --tool-call-parser"), Fatal),
         (Failure(429, retry_after=7200), Fatal),
     ],
 )
@@ -82,6 +93,42 @@ def test_what_would_fail_again_is_not_retried(server, failure, kind):
     with pytest.raises(kind):
         caller_for(server).ask(QUESTION, Meter())
     assert server.count == 1
+
+
+def test_a_servers_cap_is_metered_and_not_retried(server):
+    server.script, meter = Step("So", stop="token_limit", output_tokens=512), Meter()
+    with pytest.raises(ServerCap):
+        caller_for(server).ask(QUESTION, meter)
+    assert meter.billed == [512]
+
+
+def test_a_cut_prompt_is_metered_and_not_retried(server):
+    server.script, meter = Step("Answer: 1", input_tokens=2050), Meter()
+    with pytest.raises(SilentCut):
+        caller_for(server).ask(question("123\t" * 9000), meter)
+    assert meter.billed == [50]
+
+
+def test_a_fault_of_our_own_is_billed_as_unknown_and_keeps_its_kind(monkeypatch, server):
+    monkeypatch.setattr(Chat, "assemble", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        caller_for(server).ask(QUESTION, meter := Meter())
+    assert meter.billed == [None]
+
+
+def test_a_call_that_the_server_cannot_parse_is_retried_and_named(server):
+    server.script = Failure(500, "error parsing tool call: raw='{'")
+    with pytest.raises(Transient, match="Check its tool parser"):
+        caller_for(server).ask(QUESTION, meter := Meter())
+    assert meter.billed == [None] * retry.MOST_BILLED_TRIES
+
+
+def test_a_timeout_in_a_servers_queue_is_retried_with_fewer_at_once(server):
+    server.script, provider = "Done", connect(server.model("compatible"))
+    sends = iter([Mock(side_effect=TimedOut("silent", billed=True)), provider.send])
+    provider.send = lambda request: next(sends)(request)
+    caller = Caller(provider, 8)
+    assert (caller.ask(QUESTION, Meter())[0].text, caller.concurrency) == ("Done", 4)
 
 
 def test_a_server_that_is_down_is_retried_and_bills_nothing():

@@ -6,6 +6,7 @@ import json
 from PIL import Image
 
 from scipro_agent.providers.catalog import connect
+from scipro_agent.providers.faults import refuse_if_cut
 from scipro_agent.providers.protocol import Conversation, Message, ToolResult
 from tests.support.loopback import Failure
 
@@ -19,17 +20,21 @@ def ask(model, conversation="Question"):
     """One try, with no retries."""
     if isinstance(conversation, str):
         conversation = question(conversation)
-    provider = connect(model)
+    return _try(connect(model), conversation)
+
+
+def _try(provider, conversation):
     request = provider.build(conversation)
-    return provider.parse(request, provider.send(request))
+    reply = provider.parse(request, provider.send(request))
+    refuse_if_cut(provider.model, conversation, reply)
+    return reply
 
 
 def converse(model, output="42", images=()):
     """The replies of a tool loop in which every call gives the same result."""
     provider, conversation, replies = connect(model), question(tool_description="Runs Python."), []
     while True:
-        request = provider.build(conversation)
-        replies.append(reply := provider.parse(request, provider.send(request)))
+        replies.append(reply := _try(provider, conversation))
         if reply.stop not in ("tool_calls", "paused"):
             return replies
         results = [ToolResult(call.id, (call.fault or output, *images)) for call in reply.calls]

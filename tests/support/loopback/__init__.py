@@ -21,6 +21,8 @@ OpenAI and Anthropic, so several providers can share a run; `server.url` ends in
 |---|---|
 | `script` | may be replaced at any time |
 | `models` | the names that exist; by default any name does |
+| `record` | more fields for each model's record, such as `shutdown_date` |
+| `vision` | False refuses a request that holds an image |
 | `window` | the context in tokens (two characters each); more is refused as the API refuses it |
 | `keys` | the keys accepted; by default `KEYS`, and for Chat Completions none at all |
 | `log` | False keeps `requests` and `traffic` empty, for benchmarks |

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import struct
 
 from tests.support.loopback.script import (
@@ -47,6 +48,7 @@ def read(body):
     seen = Seen(NAME, body["model"], text_in(messages[0]["content"]), body=body)
     for tool in body.get("tools", ()):
         require("input_schema" in tool, "tools.0.input_schema: Field required")
+        require(re.fullmatch(r"[\w-]{1,64}", tool["name"], re.ASCII), "tools.0.name: invalid")
         seen.tool = tool["description"]
     seen.system = text_in(body.get("system", ""))
     waiting, used = [], set()
@@ -76,12 +78,20 @@ def _check_settings(body):
     cap, older = body["max_tokens"], "4-5" in body["model"]
     require(cap <= _MOST_OUTPUT, "max_tokens: above the maximum allowed number of output tokens")
     thinking = body.get("thinking", {})
-    refused = "adaptive" if older else "enabled"
-    require(thinking.get("type") != refused, f"thinking.type.{refused} is not supported")
+    kind = thinking.get("type")
+    require(not kind or _thinking_types(body["model"])[kind], f"thinking.{kind} is not supported")
+    require(body.get("tool_choice", {}).get("type") not in ("any", "tool"), "tool_choice: refused")
     if thinking.get("type") == "enabled":
         require(1024 <= thinking["budget_tokens"] < cap, "thinking.budget_tokens: out of range")
     if effort := body.get("output_config", {}).get("effort"):
         require(effort in _EFFORTS and not older, f"This model does not support effort {effort}")
+
+
+def _thinking_types(name):
+    older, latest = "4-5" in name, re.search("(opus|sonnet)-5-[5-9]|fable|mythos", name)
+    between_tools = bool(latest and "sonnet" in name)
+    types = {"enabled": older, "adaptive": not older}
+    return types | {"disabled": not latest, "between_tools": between_tools}
 
 
 def _read_block(block, seen, index):
@@ -184,7 +194,7 @@ def error(failure):
 def describe(name):
     older = "4-5" in name
     efforts = {level: {"supported": not older} for level in _EFFORTS} | {"xhigh": None}
-    types = {"enabled": older, "adaptive": not older, "disabled": "fable" not in name}
+    types = _thinking_types(name)
     thinking = {"supported": True, "types": {kind: {"supported": on} for kind, on in types.items()}}
     return {
         "id": name,

@@ -1,5 +1,7 @@
 """OpenAI's Responses API."""
 
+import re
+
 from tests.support.loopback.script import (
     Seen,
     check_tool_name,
@@ -19,7 +21,9 @@ _FIELDS = {
     *("model", "input", "instructions", "tools", "tool_choice", "parallel_tool_calls", "store"),
     *("stream", "include", "reasoning", "max_output_tokens", "temperature", "top_p", "text"),
     *("metadata", "service_tier", "truncation", "prompt_cache_key", "user"),
+    "prompt_cache_options",
 }
+_EFFORTS = (None, "none", "minimal", "low", "medium", "high", "xhigh", "max")
 
 
 def read(body):
@@ -28,6 +32,11 @@ def read(body):
         not (body.get("reasoning") and "temperature" in body),
         "Unsupported parameter: 'temperature' is not supported with this model.",
     )
+    require(
+        "prompt_cache_options" not in body or re.match(r"gpt-(5\.[6-9]|6)", body["model"]),
+        "Unsupported parameter: 'prompt_cache_options' is not supported with this model.",
+    )
+    require(body.get("reasoning", {}).get("effort") in _EFFORTS, "Unsupported value: 'effort'.")
     require(body.get("max_output_tokens", 16) >= 16, "Invalid 'max_output_tokens': below 16.")
     items = body["input"]
     items = [{"role": "user", "content": items}] if isinstance(items, str) else items
@@ -66,6 +75,7 @@ def _read_history(items, seen):
             thoughts.add(item["id"])
         elif kind == "function_call":
             require(is_json_object(item["arguments"]), "Invalid function call arguments.")
+            require(re.fullmatch(r"[\w-]+", item["name"], re.ASCII), "Invalid call name.")
             _, _, thought = item.get("id", "").partition("-after-")
             require(not thought or thought in thoughts, "A call lacks its 'reasoning' item.")
             require(item["call_id"] not in used, "Duplicate call_id.")

@@ -86,7 +86,7 @@ class Failure(Exception):
     retry_after: float | None = 0.001
     delay: float = 0
     body: object = None
-    """Send exactly this instead: JSON, or bytes."""
+    """Send exactly this instead: JSON, bytes, or an iterator of bytes, which need not end."""
     headers: dict = field(default_factory=dict)
 
 

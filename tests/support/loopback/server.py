@@ -3,6 +3,7 @@
 import json
 import sys
 import threading
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote
@@ -38,6 +39,8 @@ class Loopback:
     script: object = "Answer: 1"
     models: list | None = None
     window: int | None = None
+    record: dict = field(default_factory=dict)
+    vision: bool = True
     keys: list | None = None
     log: bool = True
     hold_batches: bool = False
@@ -119,9 +122,11 @@ class Loopback:
 
     def _describe(self, dialect, name):
         if not name:
-            return {"data": [dialect.describe(name) for name in self.models or ["scripted"]]}
+            return {
+                "data": [dialect.describe(n) | self.record for n in self.models or ["scripted"]]
+            }
         self._check_model(name[1:])
-        return dialect.describe(name[1:])
+        return dialect.describe(name[1:]) | self.record
 
     def _check_model(self, name):
         if self.models is not None and name not in self.models:
@@ -139,6 +144,8 @@ class Loopback:
         seen = self._checked(dialect.read, body)
         seen.batched = batched
         self._check_model(seen.model)
+        if seen.images and not self.vision:
+            raise Failure(400, f"{seen.model} does not support image inputs.")
         if self.window and seen.tokens > self.window:
             raise replace(OVERFLOW)
         with self._lock:
@@ -208,6 +215,10 @@ class _Handler(BaseHTTPRequestHandler):
         self.do_GET()
 
     def send(self, status, body, headers=None, drop=False):
+        if isinstance(body, Iterator):
+            self._write(status, {"connection": "close"} | (headers or {}), b"", drop=True)
+            self.wfile.writelines(body)
+            return
         content = body if isinstance(body, bytes) else _json(body)
         framing = {"content-type": "application/json", "content-length": len(content)}
         self._write(status, framing | (headers or {}), content[:-9] if drop else content, drop)

@@ -3,7 +3,7 @@ from email.utils import formatdate
 
 import pytest
 
-from scipro_agent.providers.failures import Complaint, retry_after
+from scipro_agent.providers.errors import ServerError, retry_after
 
 
 def said(message, **fields):
@@ -24,7 +24,7 @@ GEMINI_LIMIT = "You exceeded your current quota, please check your plan and bill
         (400, said("request (9 tokens) exceeds the available context size (8 tokens)"), "overflow"),
         (500, said("Context size has been exceeded."), "rate"),
         (413, "<html>413 Request Entity Too Large</html>", "request"),
-        (429, said("Request too large for gpt-5 on tokens per min (TPM)"), "request"),
+        (429, said("Request too large for gpt-6-sol on tokens per min (TPM)"), "request"),
         (429, said("This would exceed the rate limit. Reduce the prompt length."), "rate"),
         (429, said("Slow down", code="rate_limit_exceeded"), "rate"),
         (429, [said(GEMINI_LIMIT, details=[{"quotaId": "RequestsPerMinute"}])], "rate"),
@@ -42,7 +42,19 @@ GEMINI_LIMIT = "You exceeded your current quota, please check your plan and bill
         (307, "Temporary Redirect", "url"),
         (400, said("Unsupported value: 'xhigh'", code="unsupported_value"), "setting"),
         (400, said("Something else"), "request"),
-        (500, said("image input is not supported - hint: mmproj"), "request"),
+        (500, said("image input is not supported - hint: mmproj"), "images"),
+        (400, said("qwen3 is not a multimodal model"), "images"),
+        (400, said("unknown variant `image_url`, expected `text`"), "images"),
+        (400, said("image_url is only supported by certain models."), "images"),
+        (404, said("No endpoints found that support image input"), "images"),
+        (400, said('"auto" tool choice requires --enable-auto-tool-choice to be set'), "tools"),
+        (400, said("library/gemma3 does not support tools"), "tools"),
+        (500, said("tools param requires --jinja flag"), "tools"),
+        (404, said("No endpoints found that support tool use."), "tools"),
+        (500, said("error parsing tool call: raw='print(\"prompt is too long\")'"), "call"),
+        (400, said("Failed to call a function.", code="tool_use_failed"), "call"),
+        (402, said("No", metadata={"reason": "in_flight_budget_exhausted"}), "rate"),
+        (403, said("Key limit exceeded (monthly limit)."), "quota"),
         (408, "", "server"),
         (502, "<html>Bad gateway</html>", "server"),
         (None, said("Overloaded", type="overloaded_error"), "rate"),
@@ -51,16 +63,16 @@ GEMINI_LIMIT = "You exceeded your current quota, please check your plan and bill
     ],
 )
 def test_each_dialects_errors_are_understood(status, body, cause):
-    assert Complaint(body, status).cause == cause
+    assert ServerError(body, status).cause == cause
 
 
 def test_a_server_may_say_whether_to_retry():
-    assert Complaint("", 500, {"x-should-retry": "false"}).cause == "request"
-    assert Complaint("", 400, {"x-should-retry": "true"}).cause == "server"
+    assert ServerError("", 500, {"x-should-retry": "false"}).cause == "request"
+    assert ServerError("", 400, {"x-should-retry": "true"}).cause == "server"
 
 
 def test_the_message_is_found_inside_a_list():
-    assert Complaint([said("Bad field")], 400).message == "Bad field"
+    assert ServerError([said("Bad field")], 400).message == "Bad field"
 
 
 @pytest.mark.parametrize(
@@ -78,5 +90,5 @@ def test_retry_after(headers, seconds):
 
 def test_retry_after_as_a_date_or_in_the_body():
     assert 3000 < retry_after({"retry-after": formatdate(time.time() + 3600, usegmt=True)}) <= 3600
-    gemini = Complaint([said(GEMINI_LIMIT, details=[{"retryDelay": "41s"}])], 429)
+    gemini = ServerError([said(GEMINI_LIMIT, details=[{"retryDelay": "41s"}])], 429)
     assert gemini.as_error("", billed=False).retry_after == 41
