@@ -1,4 +1,4 @@
-"""What `run --dry-run` prints."""
+"""The estimate, as `run --dry-run` prints it."""
 
 from collections.abc import Callable, Sequence
 
@@ -7,20 +7,19 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from scipro_agent.runs.estimate import TERSE, THOROUGH, Estimate, Spend
+from scipro_agent.runs.estimate import PICTURE_TOKENS, TERSE, THOROUGH, Estimate, EstimatedSpend
 from scipro_agent.terminal import printable
 
 _IDS_SHOWN = 12
 
 
-def print_estimates(estimates: Sequence[Estimate], *, batch: bool) -> None:
-    console = Console(markup=False, highlight=False, emoji=False)
+def print_estimates(estimates: Sequence[Estimate], *, batch: bool, stderr: bool = False) -> None:
+    console = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
     console.print(_table(estimates))
     for note in dict.fromkeys(note for estimate in estimates for note in _notes(estimate)):
         console.print(printable(note))
-    if modes := {estimate.mode for estimate in estimates if estimate.paid}:
+    if modes := {estimate.mode for estimate in estimates if estimate.paid and not (estimate.measured_on or estimate.is_agent)}:
         console.print(_assumptions(modes, batch), style="dim")
-    console.print("This was a dry run: nothing was sent.")
 
 
 def _table(estimates: Sequence[Estimate]) -> Table:
@@ -39,7 +38,7 @@ def _table(estimates: Sequence[Estimate]) -> Table:
 
 
 def _figures(estimates: Sequence[Estimate]) -> list[str]:
-    def span(part: Callable[[Spend], float], show: Callable[[float], str]) -> str:
+    def span(part: Callable[[EstimatedSpend], float], show: Callable[[float], str]) -> str:
         low, high = sum(part(e.low) for e in estimates), sum(part(e.high) for e in estimates)
         return "–".join(dict.fromkeys([show(low), show(high)]))
 
@@ -67,9 +66,16 @@ def _notes(estimate: Estimate) -> list[str]:
     if not (estimate.paid and estimate.to_do):
         return []
     notes = []
+    if estimate.measured_on:
+        notes.append(
+            f"{estimate.model} ({estimate.mode}): estimated from {estimate.measured_on:,} of its "
+            "attempts in the store, with a range of two standard errors."
+        )
+    if estimate.is_agent and not estimate.measured_on:
+        return [f"{estimate.model}: what an agent asks is unknown until it has run a few times."]
     if estimate.low.cost is None:
         notes.append(f"{estimate.model}: no price is known. Give one with --price IN,OUT.")
-    if estimate.context_window is None:
+    if estimate.context_window is None and not estimate.is_agent:
         return [*notes, f"{estimate.model}: its context is unknown, so prompts may not fit."]
     for ids, verb in ((estimate.will_not_fit, "will"), (estimate.may_not_fit, "may")):
         if ids:
@@ -90,9 +96,11 @@ def _assumptions(modes: set[str], batch: bool) -> str:
         "\nThe ranges assume:",
         "- any of the common tokenizers, and no charge for a prompt that will not fit",
     ]
-    if "text" in modes:
+    if single := sorted(modes - {"sandbox"}):
         price = ", at the batch price" if batch else ""
-        lines.append(f"- text: a reply of {span('text_reply')} tokens, reasoning included{price}")
+        lines.append(f"- {' and '.join(single)}: a reply of {span('text_reply')} tokens, reasoning included{price}")
+    if "image" in modes:
+        lines.append("- image: {:,}–{:,} tokens for each plot".format(*PICTURE_TOKENS))
     if "sandbox" in modes:
         lines.append(
             f"- sandbox: {span('turns')} turns, each with {span('sandbox_reply')} tokens of reply "

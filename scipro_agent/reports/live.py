@@ -15,7 +15,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from scipro_agent.runs.tally import Line, Tally
+from scipro_agent.runs.tally import SolverTally, Tally
 from scipro_agent.terminal import printable
 
 SECONDS_BETWEEN_LINES = 10.0
@@ -102,7 +102,7 @@ def _screen(tally: Tally) -> Group:
     return Group(table, Text(printable("\n".join(footer))))
 
 
-def _score(line: Line) -> str:
+def _score(line: SolverTally) -> str:
     return f"{line.points / line.scored:.2f}" if line.scored else "–"
 
 

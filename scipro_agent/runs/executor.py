@@ -1,15 +1,13 @@
 """Where attempts run: on this machine, or on a cluster's workers."""
 
-import os
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 from scipro_agent.providers.catalog import check
-from scipro_agent.providers.protocol import Meter
 from scipro_agent.runs.settings import Settings
-from scipro_agent.solvers.protocol import Solver, attempt
-from scipro_agent.solvers.resources import Resources
-from scipro_agent.solvers.script import ScriptSolver
+from scipro_agent.solvers.programs import ScriptSolver
+from scipro_agent.solvers.protocol import Recorder, Solver, attempt
+from scipro_agent.solvers.resources import Resources, usable_cores
 from scipro_agent.suites.question import Problem
 from scipro_agent.transcript import Outcome
 
@@ -34,7 +32,7 @@ class Executor(Protocol):
         """What the store should record of it."""
         ...
 
-    def attempt(self, solver: Solver, problem: Problem, meter: Meter) -> Outcome | None:
+    def attempt(self, solver: Solver, problem: Problem, recorder: Recorder) -> Outcome | None:
         """Blocks, and is called from many threads. It raises only if it can do no more at all."""
         ...
 
@@ -46,27 +44,24 @@ class Executor(Protocol):
 class LocalExecutor:
     def __init__(self, solvers: Sequence[Solver], settings: Settings, say: Say) -> None:
         self.slots, self.cores = settings.concurrency, usable_cores()
-        self._resources = Resources()
-        models = {solver.model.spec: solver.model for solver in solvers if solver.model}
-        for model in models.values():
-            self._resources.add_model(model, settings.concurrency)
-        for model in models.values():
-            check(model)
+        self.resources = Resources(settings.concurrency)
         self.details: dict[str, Any] = {}
-        if sandboxed := [solver for solver in solvers if solver.mode == "sandbox"]:
-            from scipro_agent.sandboxes.backends import choose_backend
+        asking = [(solver, solver.model) for solver in solvers if solver.model]
+        for _, model in asking:
+            self.resources.caller(model)
+        seeing = {m for s, m in asking if s.mode == "image" or (s.rules and s.rules.images)}
+        checked = [check(model, images=model in seeing) for model in {m: m for _, m in asking}]
+        for warning in dict.fromkeys(warning for warnings in checked for warning in warnings):
+            say(warning)
+        sandboxed = [(solver, solver.rules) for solver in solvers if solver.rules]
+        ours = all(isinstance(s, ScriptSolver) and s.program.is_ours for s, _ in sandboxed)
+        for _, rules in sandboxed:
+            self.resources.open_sandboxes(settings.sandbox, rules, trusted=ours, say=say)
+            backend, speed = self.resources.sandboxes(rules).backend, self.resources.speed
+            self.details = {"sandbox": backend.name, "image": backend.image, "speed": speed}
 
-            ours = all(isinstance(s, ScriptSolver) and s.program.is_ours for s in sandboxed)
-            backend = choose_backend(settings.sandbox, trusted=ours, say=say)
-            self._resources.add_sandboxes(backend, settings.rules.limits)
-            self.details = {"sandbox": backend.name, "image": backend.image}
-
-    def attempt(self, solver: Solver, problem: Problem, meter: Meter) -> Outcome | None:
-        return attempt(solver, problem, self._resources, meter)
+    def attempt(self, solver: Solver, problem: Problem, recorder: Recorder) -> Outcome | None:
+        return attempt(solver, problem, self.resources, recorder)
 
     def close(self) -> None:
-        self._resources.close()
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        self.resources.close()

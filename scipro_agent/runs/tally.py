@@ -12,7 +12,7 @@ from scipro_agent.transcript import SCORED, Status
 
 
 @dataclass
-class Line:
+class SolverTally:
     """One solver's part in this run."""
 
     name: str
@@ -22,6 +22,7 @@ class Line:
     statuses: Counter[Status] = field(default_factory=Counter)
     points: float = 0.0
     last_failure: str = ""
+    last_traceback: str = ""
 
     @property
     def ended(self) -> int:
@@ -40,7 +41,7 @@ class Tally:
     def __init__(self, plan: Plan, budget: Budget) -> None:
         totals = Counter(job.config for job in plan.jobs)
         self.lines = {
-            e.key: Line(e.solver.name, e.solver.mode, totals[e]) for e in plan.configs if totals[e]
+            e.key: SolverTally(e.title, e.solver.mode, totals[e]) for e in plan.configs if totals[e]
         }
         self.budget = budget
         self.retries = 0

@@ -1,1 +1,1 @@
-"""Ways to answer a problem: one prompt, the tool loop, a fitting script."""
+"""Ways to answer a problem: a model in our loop, a user's agent, a fitting program."""

@@ -1,20 +1,49 @@
-"""What a run knows of a solver, and how a solver's end becomes one of the four statuses."""
+"""What a run knows of a solver, and what a solver knows of its run."""
 
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
-from scipro_agent.errors import InfrastructureError
-from scipro_agent.providers.errors import ContextOverflow, Fatal, SilentCut
+from scipro_agent.episode import Episode, SandboxRules, failed
 from scipro_agent.providers.protocol import Meter, Model
-from scipro_agent.sandboxes.protocol import SandboxKilled
-from scipro_agent.scoring.answers import NoAnswer
 from scipro_agent.scoring.truth import Answer
 from scipro_agent.solvers.resources import Resources
 from scipro_agent.suites.question import Problem
-from scipro_agent.transcript import Mode, Outcome, Transcript
+from scipro_agent.transcript import Mode, Outcome, Step, Transcript
 
 
-class NotMyKind(Exception):
-    """The solver does not take this kind of question, so there is no attempt."""
+class Declined(Exception):
+    """The solver does not take this type of question, so there is no attempt."""
+
+
+class Recorder(Meter, Protocol):
+    """One attempt's way to the budget and the store."""
+
+    def saved_steps(self) -> list[Step]:
+        """Its steps so far, from this run or an earlier one."""
+        ...
+
+    def save(self, step: Step) -> None: ...
+
+    def bill_to(self, model: Model) -> None:
+        """Name the model of the requests that follow, where the solver has several."""
+        ...
+
+    def any_call_ran(self) -> bool:
+        """Whether a tool call of this solver has ever been run, on any question."""
+        ...
+
+
+@dataclass(frozen=True)
+class Context:
+    """All that one attempt works with."""
+
+    problem: Problem
+    resources: Resources
+    recorder: Recorder
+    transcript: Transcript
+
+    def episode(self, rules: SandboxRules) -> Episode:
+        return Episode(self.problem, rules, self.resources.sandboxes(rules), self.transcript)
 
 
 class Solver(Protocol):
@@ -33,38 +62,43 @@ class Solver(Protocol):
 
     @property
     def model(self) -> Model | None:
-        """The model that it pays for, if any."""
+        """The model that our loop asks, if any."""
         ...
 
-    def solve(
-        self, problem: Problem, resources: Resources, meter: Meter, log: Transcript
-    ) -> Answer:
+    @property
+    def rules(self) -> SandboxRules | None:
+        """None if it uses no sandbox."""
+        ...
+
+    def solve(self, context: Context) -> Answer:
         """Raises NoAnswer where the failure is the solver's own."""
         ...
 
 
-def attempt(solver: Solver, problem: Problem, resources: Resources, meter: Meter) -> Outcome | None:
-    """Let the solver try. Only a failure known to be its own doing is ever scored."""
-    log = Transcript()
+def attempt(
+    solver: Solver, problem: Problem, resources: Resources, recorder: Recorder
+) -> Outcome | None:
+    """Let the solver try, from its saved steps. None if it declines the question."""
+    transcript = Transcript(recorder.saved_steps(), recorder.save)
     try:
-        return Outcome("answered", log, solver.solve(problem, resources, meter, log))
-    except NotMyKind:
+        answer = solver.solve(Context(problem, resources, recorder, transcript))
+        outcome = Outcome("answered", "answered", answer)
+    except Declined:
         return None
     except Exception as failure:
-        return failed(failure, log)
+        outcome = failed(failure, problem, transcript)
+    return with_machine(outcome, solver, resources)
 
 
-def failed(failure: Exception, log: Transcript) -> Outcome:
-    match failure:
-        case NoAnswer() | SandboxKilled():
-            return Outcome("no_answer", log, reason=str(failure))
-        case SilentCut() if log.replies:
-            return Outcome("error", log, reason=str(failure))
-        case ContextOverflow() if log.replies:
-            return Outcome("no_answer", log, reason=f"it filled its context: {failure}")
-        case ContextOverflow():
-            return Outcome("too_long", log, reason=str(failure))
-        case InfrastructureError():
-            return Outcome("error", log, reason=str(failure), fatal=isinstance(failure, Fatal))
-        case _:
-            return Outcome("error", log, reason=f"{type(failure).__name__}: {failure}")
+def with_machine(outcome: Outcome, solver: Solver, resources: Resources) -> Outcome:
+    """The outcome, with where its cells ran and how fast."""
+    if solver.rules is None:
+        return outcome
+    backend = resources.sandboxes(solver.rules).backend
+    isolation = "outside" if is_outside(solver) else backend.name
+    return replace(outcome, isolation=isolation, speed=resources.speed)
+
+
+def is_outside(solver: Solver) -> bool:
+    """Whether it is an agent whose own code runs on the host, where it could read the store."""
+    return solver.name.startswith(("agent/", "mcp/"))

@@ -1,10 +1,10 @@
-"""The prompts of the two modes. They share the statement and differ in how the data arrive."""
+"""The prompts of the three modes. They share the statement and differ in how the data arrive."""
 
 from dataclasses import dataclass
 
 from scipro_agent.scoring.truth import Quantity
 from scipro_agent.suites.question import Problem
-from scipro_agent.suites.table import header_cells
+from scipro_agent.suites.table import Table, header_cells
 
 _TABLE_LAYOUT = (
     "In a table, the first line holds a corner label, which names the axes as rows / columns, "
@@ -41,6 +41,24 @@ def text_prompt(problem: Problem) -> Prompt:
         return Prompt(verbatim.removesuffix(tables), tables)
     data = f"The datasets follow as tab-separated text. {_layout(problem)}"
     return Prompt(_words(problem, data), _tables(problem))
+
+
+def image_prompt(problem: Problem) -> Prompt:
+    """The statement, and the axis values that a plot cannot show exactly. The plots follow it."""
+    lines = [
+        "The datasets follow as plots. In that of a table, the rows run upwards and the columns "
+        "to the right, and each pixel is one number."
+    ]
+    for name, text in problem.datasets.items():
+        table = Table.from_csv(text)
+        axes = {"rows": table.rows, "columns": table.columns}
+        spans = [
+            f"{len(values)} {axis} from {values[0]:.10g} to {values[-1]:.10g}"
+            for axis, values in axes.items()
+            if values is not None
+        ]
+        lines.append(f"Dataset {name} has {' and '.join(spans)}.")
+    return Prompt(_words(problem, "\n".join(lines)))
 
 
 def sandbox_prompt(problem: Problem, *, inline_tables: bool = False) -> Prompt:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -94,7 +94,12 @@ class Problem:
         for name, content in self.contents.items():
             digest.update(f"{name}:{len(content)}:".encode())
             digest.update(content)
-        return digest.hexdigest()[:32]
+        return problem_key(digest.hexdigest()[:32], self.quantities)
+
+
+def problem_key(content_digest: str, quantities: Sequence[Quantity]) -> str:
+    asked = [(q.name, q.form, q.unit, q.length, q.fields) for q in quantities]
+    return hashlib.sha256(json.dumps([content_digest, asked]).encode()).hexdigest()[:32]
 
 
 @dataclass(frozen=True, slots=True)

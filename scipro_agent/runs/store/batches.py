@@ -8,13 +8,14 @@ from datetime import datetime
 from scipro_agent.runs.keys import AttemptKey
 from scipro_agent.runs.store import codec
 from scipro_agent.runs.store.reader import OF_ATTEMPT
-from scipro_agent.runs.store.writer import Store, now
+from scipro_agent.runs.store.writer import Store
 
 
 @dataclass
 class Batch:
     tag: str
-    keys: list[AttemptKey]
+    keys: dict[str, AttemptKey]
+    """By the name of its request."""
     created: datetime
     id: str | None = None
     """None until the provider is known to have it."""
@@ -31,7 +32,7 @@ class BatchBook:
         return [
             Batch(
                 tag,
-                [AttemptKey(self._solver, *item) for item in json.loads(items)],
+                {name: AttemptKey(self._solver, *item) for name, *item in json.loads(items)},
                 datetime.fromisoformat(created),
                 batch_id,
             )
@@ -42,11 +43,11 @@ class BatchBook:
         return {row[0] for row in self._store.query("SELECT id FROM batches WHERE id IS NOT NULL")}
 
     def intend(self, keys: list[AttemptKey]) -> Batch:
-        tag, created = uuid.uuid4().hex, now()
-        items = codec.to_json([[key.problem, key.repeat] for key in keys])
+        tag, created = uuid.uuid4().hex, codec.now()
+        items = codec.to_json([[str(key), key.problem, key.repeat] for key in keys])
         sql = "INSERT INTO batches (tag, solver, items, created) VALUES (?, ?, ?, ?)"
         self._store.query(sql, tag, self._solver, items, created)
-        return Batch(tag, keys, datetime.fromisoformat(created))
+        return Batch(tag, {str(key): key for key in keys}, datetime.fromisoformat(created))
 
     def confirm(self, batch: Batch, batch_id: str | None) -> None:
         self._store.query("UPDATE batches SET id = ? WHERE tag = ?", batch_id, batch.tag)

@@ -1,17 +1,44 @@
 """Our types as the store keeps them, and back. JSON is ASCII, so that any character survives."""
 
 import base64
+import hashlib
 import json
-import math
 import zlib
 from dataclasses import asdict
+from datetime import UTC, datetime
 from typing import Any
 
 from scipro_agent.providers.protocol import Reply, ToolCall, Usage
 from scipro_agent.sandboxes.protocol import Cell
-from scipro_agent.scoring.truth import Answer, Truth
-from scipro_agent.suites.question import Label, nan_to_null
-from scipro_agent.transcript import Transcript, Turn
+from scipro_agent.scoring.truth import TrueValue, Truth
+from scipro_agent.suites.question import Label, nan_to_null, null_to_nan
+from scipro_agent.transcript import (
+    CellStep,
+    NoticeStep,
+    Outcome,
+    PromptStep,
+    ReplyStep,
+    ResumeStep,
+    Step,
+    SubmissionStep,
+    Transcript,
+    VoidStep,
+)
+
+_STEPS: dict[str, type[Step]] = {
+    "prompt": PromptStep,
+    "reply": ReplyStep,
+    "cell": CellStep,
+    "notice": NoticeStep,
+    "submission": SubmissionStep,
+    "resume": ResumeStep,
+    "void": VoidStep,
+}
+_KINDS = {step: kind for kind, step in _STEPS.items()}
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
 
 
 def to_json(value: Any) -> str:
@@ -27,34 +54,31 @@ def storable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
-def compress(text: str) -> bytes:
-    return zlib.compress(text.encode(errors="surrogatepass"), 1)
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]
 
 
-def decompress(body: bytes) -> str:
-    return zlib.decompress(body).decode(errors="surrogatepass")
+def compress(content: bytes) -> bytes:
+    return zlib.compress(content, 1)
 
 
-def null_to_nan(answer: float | list[float | None] | None) -> Answer:
-    if isinstance(answer, list):
-        return [math.nan if value is None else value for value in answer]
-    return math.nan if answer is None else answer
-
-
-def encode_truth(truth: Truth) -> str:
+def encode_truth(truth: Truth, *, withheld: bool = False) -> str:
     return to_json(
         {
-            "answer": nan_to_null(truth.answer),
-            "form": truth.first.form,
-            "gamma": truth.gamma,
-            "authors_gamma": truth.first.authors_gamma,
+            name: asdict(true) | {"value": None if withheld else nan_to_null(true.value)}
+            for name, true in truth.values.items()
         }
     )
 
 
 def decode_truth(text: str) -> Truth:
-    fields = json.loads(text)
-    return Truth.of(**fields | {"answer": null_to_nan(fields["answer"])})
+    """A withheld value comes back as NaN."""
+    return Truth(
+        {
+            name: TrueValue(**fields | {"value": null_to_nan(fields["value"])})
+            for name, fields in json.loads(text).items()
+        }
+    )
 
 
 def encode_label(label: Label) -> str:
@@ -66,28 +90,46 @@ def decode_label(text: str) -> Label:
     return Label(**fields | {"tags": tuple(fields["tags"])})
 
 
-def encode_transcript(transcript: Transcript) -> bytes:
-    return compress(to_json(asdict(transcript)))
+def encode_step(step: Step) -> tuple[str, bytes]:
+    """Its kind and its body."""
+    return _KINDS[type(step)], compress(to_json(asdict(step)).encode())
 
 
-def decode_transcript(body: bytes) -> Transcript:
-    fields = json.loads(decompress(body))
-    fields["turns"] = [_turn(turn) for turn in fields["turns"]]
-    return Transcript(**fields)
+def decode_step(kind: str, body: bytes) -> Step:
+    fields = json.loads(zlib.decompress(body))
+    if kind == "reply":
+        fields["reply"] = decode_reply(fields["reply"])
+    if kind == "cell":
+        fields["cell"] = decode_cell(fields["cell"])
+    return _STEPS[kind](**fields)
 
 
-def _turn(fields: dict[str, Any]) -> Turn:
-    fields["reply"] = fields["reply"] and _reply(fields["reply"])
-    fields["cells"] = [_cell(cell) for cell in fields["cells"]]
-    return Turn(**fields)
+def decode_reply(fields: dict[str, Any]) -> Reply:
+    calls = tuple(ToolCall(**call) for call in fields["calls"])
+    return Reply(**fields | {"calls": calls, "usage": fields["usage"] and Usage(**fields["usage"])})
 
 
-def _reply(fields: dict[str, Any]) -> Reply:
-    fields["calls"] = tuple(ToolCall(**call) for call in fields["calls"])
-    fields["usage"] = fields["usage"] and Usage(**fields["usage"])
-    return Reply(**fields)
+def decode_cell(fields: dict[str, Any]) -> Cell:
+    return Cell(**fields | {"images": tuple(map(base64.b64decode, fields["images"]))})
 
 
-def _cell(fields: dict[str, Any]) -> Cell:
-    fields["images"] = tuple(map(base64.b64decode, fields["images"]))
-    return Cell(**fields)
+def attempt_columns(outcome: Outcome, transcript: Transcript) -> dict[str, object]:
+    """What the table of attempts holds of an outcome and its steps."""
+    cells = transcript.cells
+    return {
+        "status": outcome.status,
+        "reason": storable(outcome.reason),
+        "answer": None if outcome.answer is None else to_json(nan_to_null(outcome.answer)),
+        "turns": len(transcript.replies),
+        "cells": len(cells),
+        "seconds": transcript.seconds,
+        "cause": outcome.cause,
+        "revision": transcript.opening.revision,
+        "slips": transcript.slips,
+        "resumed": transcript.resumed,
+        "cells_raised": sum(cell.outcome == "raised" for cell in cells),
+        "cells_timed_out": sum(cell.timed_out for cell in cells),
+        "traceback": storable(outcome.traceback),
+        "isolation": outcome.isolation,
+        "speed": outcome.speed,
+    }

@@ -11,7 +11,7 @@ from scipro_agent.runs.keys import AttemptKey
 from scipro_agent.runs.store import codec
 from scipro_agent.runs.store.reader import StoreReader
 from scipro_agent.scoring.truth import Answer, Scoring, Truth
-from scipro_agent.suites.question import Label
+from scipro_agent.suites.question import Label, null_to_nan
 from scipro_agent.suites.selection import BUILT_IN_SUITES, Selection
 from scipro_agent.transcript import SCORED, Mode, Status
 
@@ -91,7 +91,7 @@ class Attempt(NamedTuple):
 
     @property
     def answer(self) -> Answer | None:
-        return None if self.answer_json is None else codec.null_to_nan(json.loads(self.answer_json))
+        return None if self.answer_json is None else null_to_nan(json.loads(self.answer_json))
 
     def score(self, truth: Truth, scoring: Scoring) -> float | None:
         if self.status == "answered" and (answer := self.answer) is not None:

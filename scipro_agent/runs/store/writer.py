@@ -1,25 +1,26 @@
 """Writing a store. One process at a time may, and each write is on the disk when it returns."""
 
-import hashlib
 import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
-from dataclasses import astuple
-from datetime import UTC, datetime
+from dataclasses import asdict, astuple
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
 from scipro_agent.errors import UsageError
-from scipro_agent.providers.prices import Price
+from scipro_agent.providers.prices import GivenPrice, Price
 from scipro_agent.providers.protocol import Usage
 from scipro_agent.runs.keys import AttemptKey, solver_key
 from scipro_agent.runs.store import codec
-from scipro_agent.runs.store.reader import FILE_NAME, StoreReader
-from scipro_agent.runs.store.schema import SCHEMA
-from scipro_agent.suites.question import Problem, Question, nan_to_null
-from scipro_agent.transcript import Outcome
+from scipro_agent.runs.store.codec import now
+from scipro_agent.runs.store.migration import migrate
+from scipro_agent.runs.store.reader import FILE_NAME, OF_ATTEMPT, StoreReader
+from scipro_agent.runs.store.schema import FORMAT_VERSION, SCHEMA
+from scipro_agent.scoring.truth import Truth
+from scipro_agent.suites.question import Label, Problem, Question
+from scipro_agent.transcript import Outcome, PromptStep, Step, Transcript
 from scipro_agent.version import VERSION
 
 
@@ -35,12 +36,14 @@ class Store(StoreReader):
     def _connect(self) -> sqlite3.Connection:
         if not self.path.exists():
             _create(self.path)
-        db = super()._connect()
+        db = self._open()
         try:
             if (verdict := db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
                 raise self._damaged(verdict.splitlines()[-1])
             db.execute("PRAGMA journal_mode = WAL")
             db.execute("PRAGMA synchronous = FULL")
+            if db.execute("PRAGMA user_version").fetchone()[0] < FORMAT_VERSION:
+                migrate(db)
         except BaseException:
             db.close()
             raise
@@ -76,70 +79,109 @@ class Store(StoreReader):
         self._insert("solvers", *row, on_conflict="IGNORE")
         return key
 
-    def add_question(self, question: Question) -> bool:
+    def add_question(self, question: Question, *, withhold: bool = False) -> bool:
         """Keep the question with its latest truth. True if it takes another problem's place."""
-        label, key = question.label, question.problem.key
-        place = codec.to_json(
-            [label.suite, label.seed, label.resolution, label.intensity, label.id]
-        )
+        place, key = _place(question.label), question.problem.key
         others = "place = ? AND problem != ? AND NOT superseded"
+        told = "SELECT 1 FROM questions WHERE place = ? AND problem = ? AND NOT withheld"
         with self.transaction():
             self._add_problem(question.problem)
             replaces = bool(self.query(f"SELECT 1 FROM questions WHERE {others}", place, key))
             self.query(f"UPDATE questions SET superseded = 1 WHERE {others}", place, key)
-            row = (place, key, codec.encode_label(label), codec.encode_truth(question.truth), 0)
+            # Attempts may already be scored against it.
+            withhold = withhold and not self.query(told, place, key)
+            truth = codec.encode_truth(question.truth, withheld=withhold)
+            row = (place, key, codec.encode_label(question.label), truth, 0, withhold)
             self._insert("questions", *row, on_conflict="REPLACE")
         return replaces
+
+    def reveal(self, problem: str, label: Label, truth: Truth) -> None:
+        """Write a truth that was withheld."""
+        sql = "UPDATE questions SET truth = ?, withheld = 0 WHERE place = ? AND problem = ?"
+        self.query(sql, codec.encode_truth(truth), _place(label), problem)
 
     def _add_problem(self, problem: Problem) -> None:
         if self.query("SELECT 1 FROM problems WHERE key = ?", problem.key):
             return
-        body = {name: getattr(problem, name) for name in ("id", "type", "statement")} | {
-            **{name: getattr(problem.quantity, name) for name in ("form", "length", "unit")},
-            "datasets": {name: self._add_text(text) for name, text in problem.datasets.items()},
-            "examples": {name: nan_to_null(answer) for name, answer in problem.examples.items()},
-            "verbatim_prompt": problem.verbatim_prompt and self._add_text(problem.verbatim_prompt),
+        verbatim = (problem.verbatim_prompt or "").encode(errors="surrogatepass")
+        body = {name: getattr(problem, name) for name in ("id", "type", "statement", "asks_for")} | {
+            "contents": {name: self._add_content(data) for name, data in problem.contents.items()},
+            "quantities": [asdict(quantity) for quantity in problem.quantities],
+            "verbatim_prompt": problem.verbatim_prompt and self._add_content(verbatim),
         }
         self._insert("problems", problem.key, codec.to_json(body))
 
-    def _add_text(self, text: str) -> str:
-        digest = hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:32]
+    def _add_content(self, content: bytes) -> str:
+        digest = codec.digest(content)
         if not self.query("SELECT 1 FROM texts WHERE digest = ?", digest):
-            self._insert("texts", digest, codec.compress(text))
+            self._insert("texts", digest, codec.compress(content))
         return digest
 
-    def add_attempt(self, key: AttemptKey, run: int, outcome: Outcome) -> None:
-        transcript = outcome.transcript
-        answer = None if outcome.answer is None else codec.to_json(nan_to_null(outcome.answer))
-        result = (outcome.status, codec.storable(outcome.reason), answer)
-        effort = (len(transcript.replies), len(transcript.cells), transcript.seconds)
-        body = codec.encode_transcript(transcript)
-        with self.transaction():
-            self._insert("attempts", *key, run, *result, *effort, now(), on_conflict="REPLACE")
-            self._insert("transcripts", *key, body, on_conflict="REPLACE")
+    def add_step(self, key: AttemptKey, run: int, step: Step) -> None:
+        row = (None, *key, run, *codec.encode_step(step))
+        with self._lock:
+            # A prompt costs nothing to lose, and reaches the disk with the write that follows it.
+            if lazy := isinstance(step, PromptStep) and not self._db.in_transaction:
+                self.query("PRAGMA synchronous = NORMAL")
+            try:
+                self._insert("steps", *row)
+            finally:
+                if lazy:
+                    self.query("PRAGMA synchronous = FULL")
 
-    def add_request(
-        self,
-        key: AttemptKey,
-        run: int,
-        usage: Usage | None,
-        cost: float | None,
-        seconds: float | None,
-        batch: str | None = None,
+    def add_attempt(
+        self, key: AttemptKey, run: int, outcome: Outcome, transcript: Transcript, server: str = ""
     ) -> None:
-        tokens = astuple(usage) if usage else (None,) * 5
-        self._insert("requests", None, *key, run, *tokens, cost, seconds, batch, now())
+        """Say how an attempt ended. Its steps are in the store already."""
+        columns = key._asdict() | codec.attempt_columns(outcome, transcript)
+        columns |= {"run": run, "server": server, "finished": now()}
+        marks = ", ".join("?" * len(columns))
+        sql = f"INSERT OR REPLACE INTO attempts ({', '.join(columns)}) VALUES ({marks})"
+        self.query(sql, *columns.values())
 
-    def fill_in_costs(self, solver: str, price: Price) -> None:
-        """Price the requests that were made while no price was known."""
-        unpriced = (
-            "SELECT id, batch IS NOT NULL, input, output, cache_read, cache_write, reasoning "
-            "FROM requests WHERE solver = ? AND cost IS NULL AND input IS NOT NULL"
-        )
+    def remove_attempt(self, key: AttemptKey) -> None:
+        """Its steps and its requests stay."""
+        self.query(f"DELETE FROM attempts WHERE {OF_ATTEMPT}", *key)
+
+    def open_request(self, key: AttemptKey, run: int, server: str, batch: str | None = None) -> int:
+        """Note a request before it is sent, so that a kill leaves it on the bill as unknown."""
         with self.transaction():
-            for row, batched, *tokens in self.query(unpriced, solver):
-                usd = price.cost(Usage(*tokens), batch=bool(batched))
-                self.query("UPDATE requests SET cost = ? WHERE id = ?", usd, row)
+            self._insert("requests", None, *key, run, *[None] * 7, batch, now(), False, server)
+            return int(self._one("SELECT last_insert_rowid()"))
+
+    def close_request(
+        self, request: int, usage: Usage | None, price: Price | None, seconds: float | None
+    ) -> float | None:
+        """Say what an open request used. Returns its cost, if that is known."""
+        sql = """
+            UPDATE requests SET (input, output, cache_read, cache_write, reasoning, cost,
+                price_given, seconds, finished) = (?, ?, ?, ?, ?, ?, ?, ?, ?)
+            WHERE id = ?
+        """
+        with self.transaction():
+            batched = self._one("SELECT batch IS NOT NULL FROM requests WHERE id = ?", request)
+            cost = price.cost(usage, batch=bool(batched)) if price and usage else None
+            tokens = astuple(usage) if usage else (None,) * 5
+            self.query(sql, *tokens, cost, isinstance(price, GivenPrice), seconds, now(), request)
+        return cost
+
+    def cancel_request(self, request: int) -> None:
+        """Remove an open request that the server refused, and so did not bill."""
+        self.query("DELETE FROM requests WHERE id = ?", request)
+
+    def reprice(self, solver: str, price: Price) -> None:
+        """Price the requests that had no price. A --price also corrects an earlier --price."""
+        given = isinstance(price, GivenPrice)
+        sql = """
+            SELECT id, cost, batch IS NOT NULL, input, output, cache_read, cache_write, reasoning
+            FROM requests
+            WHERE solver = ? AND input IS NOT NULL AND (cost IS NULL OR (price_given AND ?))
+        """
+        update = "UPDATE requests SET cost = ?, price_given = ? WHERE id = ?"
+        with self.transaction():
+            for request, before, batched, *tokens in self.query(sql, solver, given):
+                if (cost := price.cost(Usage(*tokens), batch=bool(batched))) != before:
+                    self.query(update, cost, given, request)
 
     def close(self) -> None:
         # Back to a single file, which can be copied, or read from a read-only folder. A reader
@@ -151,8 +193,8 @@ class Store(StoreReader):
         self._claim.release()
 
 
-def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds")
+def _place(label: Label) -> str:
+    return codec.to_json([label.suite, label.seed, label.resolution, label.intensity, label.id])
 
 
 def _claim(folder: Path) -> FileLock:
