@@ -1,50 +1,80 @@
-"""Scores and gains within groups of questions: where the interpreter helps."""
+"""Scores and gains within groups of questions or of attempts: the tables of `--by`."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 
 from scipro_agent.errors import UsageError
-from scipro_agent.reports.entrants import Entrant
-from scipro_agent.reports.sections import Mask, Result, Section, resolution_order
-from scipro_agent.reports.standings import only
-from scipro_agent.scoring.statistics import Estimate, mean_difference, mean_score
+from scipro_agent.reports.sections import Mask, Section, SolverScores, resolution_order
+from scipro_agent.reports.solvers import MODES, ReportedSolver
+from scipro_agent.runs.store.records import StoredAttempt
+from scipro_agent.scoring.statistics import Estimate
 from scipro_agent.suites.question import Label
 
-DIMENSIONS = ("tier", "task", "type", "noise", "resolution")
+DIMENSIONS = ("tier", "task", "type", "noise", "resolution", "rung", "seed")
+"""Those of questions, any two of which make a pair such as "tier:noise"."""
+EFFORTS = ("turns", "tokens")
+"""Those of attempts."""
 NO_TYPE = "no type"
+
 _TASKS = ("regression", "structure", "categorization")
 _TIERS = {1: "I", 2: "II", 3: "III"}
-
-_Physics = tuple[str, int | None, float | None]
+_EFFORT_BINS = {
+    "turns": {"1": 0, "2–3": 2, "4–7": 4, "8–15": 8, "16+": 16},
+    "tokens": {"<3k": 0, "3–10k": 3e3, "10–30k": 1e4, "30–100k": 3e4, "0.1–1M": 1e5, "1M+": 1e6},
+}
+"""Each bin's name and lower edge."""
 
 
 @dataclass(frozen=True)
-class Line:
-    solver: Entrant
-    is_gain: bool
+class BreakdownLine:
+    solver: ReportedSolver
+    gain_over: str | None
+    """The mode whose scores are subtracted, in a line of gains."""
     values: list[Estimate | None]
 
 
 @dataclass(frozen=True)
 class Breakdown:
+    """One table: a line for each solver and gain, and a column for each group of questions."""
+
     by: str
+    """A dimension, or a pair whose second dimension makes the columns."""
+    within: str
+    """For a pair, the group of its first dimension that this table covers."""
     of: str
-    """Which questions, where it is not all of the section's."""
+    """Which questions, where it is not all of them."""
     groups: list[str]
     questions: list[int]
-    lines: list[Line]
+    lines: list[BreakdownLine]
+
+
+@dataclass(frozen=True)
+class EffortLine:
+    solver: ReportedSolver
+    scores: list[float | None]
+    attempts: list[int]
+
+
+@dataclass(frozen=True)
+class EffortBreakdown:
+    """The mean score of a model's attempts, by the turns or the tokens that they took."""
+
+    by: str
+    groups: list[str]
+    lines: list[EffortLine]
 
 
 @dataclass(frozen=True)
 class NoiseDependence:
     """The score at a type's highest noise over that at its lowest."""
 
-    solver: Entrant
+    solver: ReportedSolver
     mean_of_ratios: float | None
     ratio_of_means: float | None
     types: int
@@ -58,31 +88,71 @@ class _Group:
     section: Section
     mask: Mask
 
+    def where(self, name: str, chosen: Iterable[bool]) -> "_Group":
+        return _Group(name, self.section, self.mask & np.fromiter(chosen, bool))
+
+    @property
+    def labels(self) -> list[Label]:
+        return list(compress(self.section.labels, self.mask))
+
 
 def check_dimensions(by: Iterable[str]) -> None:
-    if unknown := [name for name in by if name not in DIMENSIONS]:
-        raise UsageError(f"--by takes any of {','.join(DIMENSIONS)}, not {unknown[0]!r}.")
+    for name in by:
+        parts = name.split(":")
+        if name not in EFFORTS and not (
+            len(parts) == len({*parts} & {*DIMENSIONS}) and len(parts) <= 2
+        ):
+            raise UsageError(
+                f"--by takes any of {','.join(DIMENSIONS + EFFORTS)}, not {name!r}. "
+                f"Two of the first {len(DIMENSIONS)} make a pair, such as tier:noise."
+            )
+
+
+def spans_sections(by: str) -> bool:
+    """Whether its columns are resolutions, each of which has a section of its own."""
+    return by.rpartition(":")[2] == "resolution"
 
 
 def breakdowns(section: Section, by: str) -> list[Breakdown]:
     """Empty where the questions have no such label."""
-    labels = section.labels
-    if by == "noise":
-        return _by_noise(section)
-    if by == "tier":
-        tiers = sorted({label.tier for label in labels if label.tier is not None})
-        groups = [_where(section, _TIERS.get(t, str(t)), "tier", t) for t in tiers]
-    elif by == "task":
-        groups = [_Group(t, section, np.array([t in q.tags for q in labels])) for t in _TASKS]
-    else:
-        types = sorted({label.type for label in labels})
-        groups = [_where(section, name or NO_TYPE, "type", name) for name in types]
-    groups = [group for group in groups if group.mask.any()]
-    return [_breakdown(by, "", groups)] if groups else []
+    outer, _, inner = by.rpartition(":")
+    found = []
+    for part in _parts(section, outer):
+        for of, groups in _noise_ladders(part) if inner == "noise" else [("", _split(part, inner))]:
+            found += [_breakdown(by, part.name, of, groups)] if groups else []
+    return found
 
 
-def _where(section: Section, name: str, field: str, value: object) -> _Group:
-    return _Group(name, section, np.array([getattr(q, field) == value for q in section.labels]))
+def _parts(section: Section, dimension: str) -> list[_Group]:
+    whole = _Group("", section, section.everything)
+    return _split(whole, dimension) if dimension else [whole]
+
+
+def _split(whole: _Group, dimension: str) -> list[_Group]:
+    labels = whole.section.labels
+    if dimension == "task":
+        groups = [whole.where(task, (task in label.tags for label in labels)) for task in _TASKS]
+        return [group for group in groups if group.mask.any()]
+    values = {getattr(label, dimension) for label in whole.labels} - {None}
+    order: Callable[[Any], Any] | None = resolution_order if dimension == "resolution" else None
+    return [
+        whole.where(
+            _group_name(whole.section, dimension, value),
+            (getattr(label, dimension) == value for label in labels),
+        )
+        for value in sorted(values, key=order)
+    ]
+
+
+def _group_name(section: Section, dimension: str, value: Any) -> str:
+    match dimension:
+        case "tier":
+            return _TIERS.get(value, str(value))
+        case "noise":
+            return f"{value:g}"
+        case "seed":
+            return next(str(q.seed) for q in section.questions if q.label.seed == value)
+    return str(value) or NO_TYPE
 
 
 def _levels_by_type(labels: list[Label]) -> dict[str, set[float]]:
@@ -93,20 +163,15 @@ def _levels_by_type(labels: list[Label]) -> dict[str, set[float]]:
     return levels
 
 
-def _by_noise(section: Section) -> list[Breakdown]:
-    """One for each ladder of levels, so that a row's columns differ in the noise alone."""
+def _noise_ladders(whole: _Group) -> Iterator[tuple[str, list[_Group]]]:
+    """A table for each set of levels, so that a row's columns differ in the noise alone."""
     ladders: dict[frozenset[float], list[str]] = defaultdict(list)
-    for name, levels in sorted(_levels_by_type(section.labels).items(), key=lambda i: -len(i[1])):
-        ladders[next((ladder for ladder in ladders if levels <= ladder), frozenset(levels))] += [
-            name
-        ]
-    found = []
-    for ladder, types in sorted(ladders.items(), key=lambda item: -len(item[1])):
-        chosen = np.array([label.type in types for label in section.labels])
-        groups = [_where(section, f"{level:g}", "noise", level) for level in sorted(ladder)]
-        groups = [_Group(group.name, section, group.mask & chosen) for group in groups]
-        found.append(_breakdown("noise", _type_names(types) if len(ladders) > 1 else "", groups))
-    return found
+    for name, levels in sorted(_levels_by_type(whole.labels).items(), key=lambda i: -len(i[1])):
+        ladder = next((ladder for ladder in ladders if levels <= ladder), frozenset(levels))
+        ladders[ladder].append(name)
+    for types in sorted(ladders.values(), key=lambda types: -len(types)):
+        chosen = whole.where("", (label.type in types for label in whole.section.labels))
+        yield _type_names(types) if len(ladders) > 1 else "", _split(chosen, "noise")
 
 
 def _type_names(types: list[str]) -> str:
@@ -115,68 +180,92 @@ def _type_names(types: list[str]) -> str:
     return f"{len(types)} types of series " + ", ".join(sorted({name[:1] for name in types} - {""}))
 
 
-def by_resolution(sections: Sequence[Section]) -> list[Breakdown]:
+def by_resolution(sections: Sequence[Section], by: str = "resolution") -> list[Breakdown]:
     """For each suite, its resolutions side by side, on the same questions."""
-    suites: dict[tuple[str, int | None], list[_Group]] = defaultdict(list)
+    tables: dict[tuple[str, int | None, str], list[_Group]] = defaultdict(list)
     for section in sections:
-        if not section.scope.superseded:
-            names = {label.resolution for label in section.labels if label.resolution}
-            suites[section.scope.suite, section.scope.intensity] += [
-                _where(section, name, "resolution", name) for name in names
-            ]
+        if not section.key.superseded:
+            for part in _parts(section, by.rpartition(":")[0]):
+                suite, _, intensity, _ = section.key
+                tables[suite, intensity, part.name] += _split(part, "resolution")
     found = []
-    for (suite, intensity), groups in suites.items():
+    for (suite, intensity, within), groups in tables.items():
         groups.sort(key=lambda group: resolution_order(group.name))
-        several = sum(name == suite for name, _ in suites) > 1
+        several = len({other for name, other, _ in tables if name == suite}) > 1
         of = f"{suite}, intensity {intensity}" if several else suite
         ladders = list(_resolution_ladders(groups))
         for types, ladder in ladders:
             which = f", {_type_names(types)}" if len(ladders) > 1 else ""
-            found.append(_breakdown("resolution", of + which, ladder))
+            found.append(_breakdown(by, within, of + which, ladder))
     return found
 
 
 def _resolution_ladders(groups: list[_Group]) -> Iterator[tuple[list[str], list[_Group]]]:
     """Each set of resolutions that some questions have, on those questions, with their types."""
 
-    def physics(group: _Group) -> list[_Physics]:
-        return [(q.type or q.id, q.seed, q.noise) for q in group.section.labels]
+    def physics(label: Label) -> tuple[str, int | None, float | None]:
+        return label.type or label.id, label.seed, label.noise
 
-    sizes: dict[_Physics, dict[_Group, None]] = defaultdict(dict)
+    sizes: dict[Any, dict[_Group, None]] = defaultdict(dict)
     for group in groups:
-        for question in compress(physics(group), group.mask):
-            sizes[question][group] = None
-    ladders: dict[tuple[_Group, ...], set[_Physics]] = defaultdict(set)
+        for label in group.labels:
+            sizes[physics(label)][group] = None
+    ladders: dict[tuple[_Group, ...], set[Any]] = defaultdict(set)
     for question, its_groups in sizes.items():
         if len(its_groups) > 1 or len(groups) == 1:
             ladders[tuple(its_groups)].add(question)
     for ladder, shared in ladders.items():
         yield (
             sorted({name for name, _, _ in shared}),
-            [replace(g, mask=g.mask & [q in shared for q in physics(g)]) for g in ladder],
+            [g.where(g.name, (physics(q) in shared for q in g.section.labels)) for g in ladder],
         )
 
 
-def _breakdown(by: str, of: str, groups: list[_Group]) -> Breakdown:
-    values: dict[tuple[Entrant, bool], list[Estimate | None]]
+def _breakdown(by: str, within: str, of: str, groups: list[_Group]) -> Breakdown:
+    values: dict[tuple[ReportedSolver, str | None], list[Estimate | None]]
     values = defaultdict(lambda: [None] * len(groups))
     for column, group in enumerate(groups):
-        design = group.section.design
-        for result in group.section.results:
-            score = mean_score(only(group.mask, result.scores), design)
-            values[result.entrant, False][column] = score
-        for text, sandbox in group.section.pairs:
-            gain = mean_difference(only(group.mask, sandbox.scores), text.scores, design)
-            values[sandbox.entrant, True][column] = gain
-    lines = [Line(entrant, is_gain, row) for (entrant, is_gain), row in values.items()]
-    lines.sort(key=lambda line: (*reading_order(line.solver), line.is_gain))
+        section = group.section
+        for result in section.results:
+            values[result.solver, None][column] = section.mean(result, group.mask)
+        for before, after in section.pairs:
+            gain = section.difference(after, before, group.mask)
+            values[after.solver, before.solver.mode][column] = gain
+    lines = [BreakdownLine(solver, over, row) for (solver, over), row in values.items()]
+    lines.sort(key=lambda line: (line.solver.reading_order, (None, *MODES).index(line.gain_over)))
     sizes = [int(group.mask.sum()) for group in groups]
-    return Breakdown(by, of, [group.name for group in groups], sizes, lines)
+    return Breakdown(by, within, of, [group.name for group in groups], sizes, lines)
 
 
-def reading_order(entrant: Entrant) -> tuple[object, ...]:
-    """Baselines last, and a model's text row above its sandbox row."""
-    return entrant.is_baseline, entrant.name, entrant.variant, entrant.mode != "text"
+def by_effort(section: Section, by: str) -> EffortBreakdown:
+    """Without the bins that are empty for every model."""
+    names, edges = zip(*_EFFORT_BINS[by].items(), strict=True)
+    lines = []
+    for result in section.results:
+        spent = np.array([_effort(attempt, by) for attempt in result.attempts], dtype=float)
+        known = np.isfinite(spent + result.attempt_scores)
+        if result.solver.is_model and known.any():
+            bins = np.digitize(spent[known], edges) - 1
+            counts = np.bincount(bins, minlength=len(edges)).tolist()
+            totals = np.bincount(bins, result.attempt_scores[known], len(edges)).tolist()
+            means = [total / n if n else None for total, n in zip(totals, counts, strict=True)]
+            lines.append(EffortLine(result.solver, means, counts))
+    used = [any(line.attempts[index] for line in lines) for index in range(len(names))]
+    return EffortBreakdown(
+        by,
+        list(compress(names, used)),
+        [
+            replace(n, scores=[*compress(n.scores, used)], attempts=[*compress(n.attempts, used)])
+            for n in lines
+        ],
+    )
+
+
+def _effort(attempt: StoredAttempt, by: str) -> int | None:
+    if by == "turns":
+        return attempt.turns or None
+    spend = attempt.spend
+    return spend.input + spend.output if spend.requests and not spend.unmetered else None
 
 
 def noise_dependence(section: Section) -> list[NoiseDependence]:
@@ -188,11 +277,10 @@ def noise_dependence(section: Section) -> list[NoiseDependence]:
         for name, levels in _levels_by_type(section.labels).items()
         if len(levels) > 1
     ]
-    results = sorted(section.results, key=lambda result: reading_order(result.entrant))
-    return [_dependence(result, ends) for result in results] if ends else []
+    return [_dependence(result, ends) for result in section.results] if ends else []
 
 
-def _dependence(result: Result, ends: list[list[Mask]]) -> NoiseDependence:
+def _dependence(result: SolverScores, ends: list[list[Mask]]) -> NoiseDependence:
     scored = np.isfinite(result.scores)
     means = [
         (float(result.scores[low & scored].mean()), float(result.scores[high & scored].mean()))
@@ -201,7 +289,7 @@ def _dependence(result: Result, ends: list[list[Mask]]) -> NoiseDependence:
     ]
     ratios = [high / low for low, high in means if low > 0]
     return NoiseDependence(
-        result.entrant,
+        result.solver,
         fmean(ratios) if ratios else None,
         sum(high for _, high in means) / sum(low for low, _ in means) if ratios else None,
         len(means),

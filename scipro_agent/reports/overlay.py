@@ -1,12 +1,10 @@
 """Where an answer lies in the picture of its dataset. Sheets and the page both draw these lines."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
 
-from scipro_agent.reports.ridge import ridge
-from scipro_agent.scoring.truth import Answer
+from scipro_agent.scoring.truth import Answer, Numbers
 from scipro_agent.spectra.arrays import Array
 from scipro_agent.suites.catalog import kinds
 from scipro_agent.suites.folders.plausibility import fits, scope_of
@@ -15,10 +13,8 @@ from scipro_agent.suites.question import Problem
 from scipro_agent.suites.question_type import QuestionType
 from scipro_agent.suites.table import Table
 
-Line = tuple[Array, Array]
+Polyline = tuple[Array, Array]
 """Across, then upwards. A table's rows run upwards, and a curve's across."""
-
-_REQUEST = re.compile(r"State the (.*) of Dataset")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,19 +29,19 @@ class Overlay:
 
     @classmethod
     def of(cls, problem: Problem, table: Table, truth: Answer) -> "Overlay":
-        drawn_as, columns = _drawn_as(problem, table, truth), table.columns
+        drawn_as, columns = _drawn_as(problem, table, numbers_of(truth).tolist()), table.columns
         rows = table.rows.copy()  # A view would keep the whole table in memory.
         if columns is None:
             known = table.values[np.isfinite(table.values)]
             span = np.array([known.min(initial=np.inf), known.max(initial=-np.inf)])
             fits_a_curve = drawn_as in ("row_positions", "gap")
             return cls(drawn_as if fits_a_curve else "none", rows, None, span, None)
-        band = ridge(columns, table.values) if drawn_as in ("width", "slope") else None
+        band = _ridge(columns, table.values) if drawn_as in ("width", "slope") else None
         return cls(drawn_as, rows, columns, edges(columns)[[0, -1]], band)
 
-    def lines(self, answer: Answer) -> list[Line]:
+    def lines(self, answer: Answer) -> list[Polyline]:
         """None, for an answer that has no place in the picture, as one of the wrong length."""
-        numbers = np.ravel(answer).astype(float)
+        numbers = numbers_of(answer)
         numbers[~(np.abs(numbers) < 1e100)] = np.nan
         rows, columns, band = self.rows, self.columns, self.ridge
         match self.drawn_as:
@@ -65,9 +61,30 @@ class Overlay:
                 return [_tangent(rows, band, numbers[0])]
         return []
 
-    def _at_row(self, position: float) -> Line:
+    def _at_row(self, position: float) -> Polyline:
         ends = np.full(2, position)
         return (ends, self.span) if self.columns is None else (self.span, ends)
+
+
+def numbers_of(answer: Answer) -> Array:
+    """The numbers of an answer's first quantity, in one row."""
+    value = next(iter(answer.values()), []) if isinstance(answer, dict) else answer
+    return np.array(value, dtype=float).ravel()
+
+
+def axis_labels(table: Table) -> tuple[str, str]:
+    """Across, then upwards."""
+    labels = table.row_label, table.column_label
+    return labels if table.columns is None else labels[::-1]
+
+
+def shade_limits(values: Array) -> tuple[float, float]:
+    """The darkest and the brightest value. A few hot pixels must not darken all the rest."""
+    known = values[np.isfinite(values)]
+    low, high = np.percentile(known, [0.2, 99.8]) if known.size else (0, 1)
+    if high == low:  # Nearly all pixels are alike, so the few others are the picture.
+        high = known.max()
+    return float(low), float(high if high > low else low + 1)
 
 
 def edges(centres: Array) -> Array:
@@ -78,22 +95,20 @@ def edges(centres: Array) -> Array:
     return np.asarray((padded[:-1] + padded[1:]) / 2)
 
 
-def _drawn_as(problem: Problem, table: Table, truth: Answer) -> str:
+def _drawn_as(problem: Problem, table: Table, truth: Numbers) -> str:
     if kind := kinds().get(problem.type):
         return problem.quantity.form if kind.drawn_as == "trace" else kind.drawn_as
-    # A store keeps no QuestionType, so a user's own is made again from the statement.
-    *_, quantity = problem.statement, *_REQUEST.findall(problem.statement)
-    kind = QuestionType(
-        "", quantity, problem.quantity.unit, problem.quantity.form, gamma=1, authors_gamma=1
-    )
-    if problem.quantity.form not in ("number", "set"):
-        return problem.quantity.form if _is_trace(kind, table, truth) else "none"
+    asked = problem.quantity
+    kind = QuestionType("", problem.asks_for, asked.unit, asked.form, gamma=1, authors_gamma=1)
+    if asked.form not in ("number", "set"):
+        is_trace = asked.form.startswith("per_") and _is_trace(kind, table, truth)
+        return asked.form if is_trace else "none"
     if (axis := scope_of(kind, table)) and fits(kind, table, truth):
         return "row_positions" if axis.label == table.row_label else "column_positions"
     return "none"
 
 
-def _is_trace(kind: QuestionType, table: Table, truth: Answer) -> bool:
+def _is_trace(kind: QuestionType, table: Table, truth: Numbers) -> bool:
     """Whether an array's values are places on the other axis, in its unit if it states one."""
     if table.columns is None:
         return False
@@ -104,9 +119,41 @@ def _is_trace(kind: QuestionType, table: Table, truth: Answer) -> bool:
     return fits(kind, Table(label, "", axis, None, axis), truth)
 
 
-def _tangent(rows: Array, band: Array, slope: float) -> Line:
+def _tangent(rows: Array, band: Array, slope: float) -> Polyline:
     """A line of this slope over the upper half, laid through the band's top rows."""
     top = slice(-max(1, rows.size // 6), None)
     intercept = np.median(band[top] - rows[top] / slope)
     ends = np.array([rows[rows.size // 2], rows[-1]])
     return intercept + ends / slope, ends
+
+
+def _ridge(columns: Array, values: Array) -> Array:
+    """The momentum of the brightest connected path from the first row to the last.
+
+    A width or a slope has no place of its own in the picture, so it is drawn along this.
+    """
+    from scipy.ndimage import gaussian_filter, gaussian_filter1d
+
+    height, width = values.shape
+    smooth = gaussian_filter(np.nan_to_num(values), (height / 100, width / 40), mode="nearest")
+    smooth -= smooth.min(axis=1, keepdims=True)
+    smooth /= np.maximum(smooth.max(axis=1, keepdims=True), 1e-300)
+    path = _brightest_path(smooth, reach=max(2, 2 * width // height))
+    margin = height - 1
+    # An odd reflection continues the slope, so smoothing does not bend the two ends.
+    extended = np.pad(columns[path], margin, mode="reflect", reflect_type="odd")
+    return np.asarray(gaussian_filter1d(extended, height / 30)[margin : margin + height])
+
+
+def _brightest_path(brightness: Array, reach: int) -> list[int]:
+    """By dynamic programming, moving at most `reach` columns from one row to the next."""
+    from scipy.ndimage import maximum_filter1d
+
+    totals = brightness.copy()
+    for row in range(1, len(totals)):
+        totals[row] += maximum_filter1d(totals[row - 1], 2 * reach + 1, mode="nearest")
+    path = [int(totals[-1].argmax())]
+    for total in totals[-2::-1]:
+        start = max(0, path[-1] - reach)
+        path.append(start + int(total[start : path[-1] + reach + 1].argmax()))
+    return path[::-1]

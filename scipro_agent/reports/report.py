@@ -1,21 +1,108 @@
-"""Every figure of a report, worked out once for whichever format shows it."""
+"""Every number of a report, worked out once for whichever format shows it."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from statistics import fmean
+from typing import get_args
 
+import numpy as np
+
+from scipro_agent.errors import UsageError
 from scipro_agent.reports import breakdowns, wording
-from scipro_agent.reports.breakdowns import Breakdown, NoiseDependence
+from scipro_agent.reports.breakdowns import EFFORTS, Breakdown, EffortBreakdown, NoiseDependence
+from scipro_agent.reports.diagnosis import DIAGNOSES, EVENTS
 from scipro_agent.reports.methods import Methods, methods_of
-from scipro_agent.reports.sections import Section, sections_of
-from scipro_agent.reports.standings import Gain, Standing, gains, headline_estimates, leaderboard
-from scipro_agent.runs.store.records import Records, Spend
+from scipro_agent.reports.sections import Mask, Section, SolverScores, sections_of
+from scipro_agent.reports.solvers import CLASSIC, ReportedSolver, only_solvers, solvers_called
+from scipro_agent.runs.store.records import (
+    NamedStore,
+    Records,
+    Spend,
+    StoredQuestion,
+    read_records,
+)
+from scipro_agent.scoring.statistics import Estimate, Floats, mean_difference, mean_score
 from scipro_agent.scoring.truth import Scoring
+from scipro_agent.suites.selection import Selection
 from scipro_agent.transcript import SCORED, Status
+
+RANKED_SHARE = 0.9
+"""A solver that was scored on less of a section than this is listed apart."""
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One solver's row of the leaderboard, and all else that is said of it alone."""
+
+    solver: ReportedSolver
+    ranked: bool
+    score: Estimate | None
+    noiseless: Estimate | None
+    reach: Estimate | None
+    unscored_as_zero: Estimate | None
+    references: dict[str, float | None]
+    """Each baseline's score on the questions of `score`; None if it lacks any of them."""
+    statuses: dict[Status, int]
+    diagnoses: dict[str, int]
+    """The scored attempts, by `DIAGNOSES`."""
+    cells: int
+    events: dict[str, int]
+    """Totals over all attempts, by `EVENTS`."""
+    revisions: list[int]
+    """Of our prompts and loop, among a model's scored attempts."""
+    spend: Spend
+    turns: float | None
+    """This and the next two are means over the scored attempts."""
+    ran_code: float | None
+    seconds: float | None
+
+    @property
+    def questions(self) -> int:
+        return self.score.questions if self.score else 0
+
+    @property
+    def scored(self) -> int:
+        return sum(self.statuses[status] for status in SCORED)
+
+    @property
+    def unscored(self) -> int:
+        return sum(self.statuses.values()) - self.scored
+
+
+@dataclass(frozen=True)
+class Gain:
+    """One model in two modes. All but `unscored_as_zero` are on the questions scored in both."""
+
+    solver: ReportedSolver
+    modes: tuple[str, str]
+    before: float | None
+    after: float | None
+    gain: Estimate | None
+    unscored_as_zero: Estimate | None
+    unscored: int
+    references: dict[str, float | None]
+    over_classic: Estimate | None
+
+    @property
+    def questions(self) -> int:
+        return self.gain.questions if self.gain else 0
+
+
+@dataclass(frozen=True)
+class Difference:
+    """One solver's score minus another's, on the questions that both were scored on."""
+
+    solver: ReportedSolver
+    versus: ReportedSolver
+    difference: Estimate | None
 
 
 @dataclass(frozen=True)
 class Failure:
+    """How many attempts have no answer for one reason."""
+
     status: Status
     reason: str
     attempts: int
@@ -23,14 +110,29 @@ class Failure:
 
 @dataclass(frozen=True)
 class Summary:
+    """The numbers of one section."""
+
     section: Section
     gains: list[Gain]
     leaderboard: list[Standing]
+    differences: list[Difference]
+    """Each other solver's from the one that --versus names, or else from the leading model."""
     breakdowns: dict[str, list[Breakdown]]
+    efforts: list[EffortBreakdown]
     noise_dependence: list[NoiseDependence]
     failures: list[Failure]
-    """Why attempts have no answer: the unscored first, and of those the commonest."""
+    """The unscored first, and of those the commonest."""
     methods: Methods
+
+    def every_difference(self) -> list[Difference]:
+        """Each pair of solvers once: the higher on the leaderboard minus the lower."""
+        results = {result.solver: result for result in self.section.results}
+        ranked = [results[standing.solver] for standing in self.leaderboard]
+        return [
+            Difference(first.solver, second.solver, self.section.difference(first, second))
+            for place, first in enumerate(ranked)
+            for second in ranked[place + 1 :]
+        ]
 
 
 @dataclass(frozen=True)
@@ -38,50 +140,172 @@ class Report:
     records: Records
     scoring: Scoring
     summaries: list[Summary]
-    by_resolution: list[Breakdown] | None
-    """None where it was not asked for."""
-
-    @property
-    def spend(self) -> Spend:
-        return Spend.total(self.records.spend.values())
+    by_resolution: dict[str, list[Breakdown]]
+    """The breakdowns that span sections, by their names in --by."""
 
 
-def build_report(records: Records, scoring: Scoring, by: Sequence[str] = ()) -> Report:
+def select_records(
+    stores: Sequence[Path | NamedStore],
+    selection: Selection,
+    models: Sequence[str] = (),
+    truth_from: str | None = None,
+) -> Records:
+    """What a user's filters select. Raises UsageError for one that names what no store has."""
+    records = read_records(stores, selection, truth_from)
+    if held := [*records.questions, *records.unselected]:
+        for flag, narrowed in _single_filters(selection):
+            if not any(narrowed.matches(question.label) for question in held):
+                raise UsageError(f"No stored question fits {flag}; there are: {_contents(held)}.")
+        if not records.questions:
+            raise UsageError(why_empty(records))
+    return only_solvers(records, models)
+
+
+def _single_filters(selection: Selection) -> Iterable[tuple[str, Selection]]:
+    """Each value of each filter by itself."""
+    everything = Selection()
+    lists = {"patterns": "questions", "noise": "noise", "seeds": "seed", "rungs": "rung"}
+    for field, flag in lists.items():
+        for value in getattr(selection, field):
+            yield f"--{flag} {value}", replace(everything, **{field: (value,)})
+    for field in ("suite", "resolution", "intensity"):
+        if (value := getattr(selection, field)) is not None:
+            yield f"--{field} {value}", replace(everything, **{field: value})
+
+
+def why_empty(records: Records) -> str:
+    """What to tell a user whose selection holds no attempt."""
+    if records.questions or not records.unselected:
+        return "No attempt has finished yet. `scipro-agent run` makes them."
+    held = _contents(records.unselected)
+    return f"No stored question fits all of the filters. Loosen them; there are: {held}."
+
+
+def _contents(questions: list[StoredQuestion]) -> str:
+    held = []
+    for field in ("suite", "type", "noise", "rung", "seed", "resolution", "intensity"):
+        owners = questions if field in ("suite", "seed") else [q.label for q in questions]
+        values = {getattr(owner, field) for owner in owners} - {None, ""}
+        if ordered := sorted(values, key=lambda value: (isinstance(value, str), value)):
+            held.append(f"{field} {wording.shortened(', '.join(map(str, ordered)), 200)}")
+    return "; ".join(held)
+
+
+def build_report(
+    records: Records, scoring: Scoring, by: Sequence[str] = (), versus: str | None = None
+) -> Report:
     breakdowns.check_dimensions(by)
     sections = sections_of(records, scoring)
-    summaries = [_summary(section, scoring, by) for section in sections]
-    resolutions = breakdowns.by_resolution(sections) if "resolution" in by else None
-    return Report(records, scoring, summaries, resolutions)
+    everyone = [result.solver for section in sections for result in section.results]
+    rivals = solvers_called(versus, everyone, "--versus") if versus else None
+    # A title names its solver alone, although it also begins the titles of that solver's variants.
+    if rivals and (exact := [s for s in rivals if versus in (s.title, s.full_title)]):
+        rivals = exact
+    spanning = [name for name in by if breakdowns.spans_sections(name)]
+    own = [name for name in by if name not in spanning]
+    return Report(
+        records,
+        scoring,
+        [_summary(section, scoring, own, rivals) for section in sections],
+        {name: breakdowns.by_resolution(sections, name) for name in spanning},
+    )
 
 
-def _summary(section: Section, scoring: Scoring, by: Sequence[str]) -> Summary:
+def _summary(
+    section: Section, scoring: Scoring, by: Sequence[str], rivals: list[ReportedSolver] | None
+) -> Summary:
+    standings = [_standing(result, section) for result in section.results]
+    standings.sort(key=lambda s: (not s.ranked, -s.score.mean if s.score else 1))
+    gains = [_gain(before, after, section) for before, after in section.pairs]
+    gains.sort(key=lambda gain: 1 if gain.after is None else -gain.after)
+    differences = _differences(section, standings, rivals)
+    if any(label.rung for label in section.labels):  # A ladder's one score says little.
+        by = list(dict.fromkeys(["rung", "type", *by]))
     failures = Counter(
         (attempt.status, attempt.reason)
         for result in section.results
         for attempt in result.attempts
         if attempt.status != "answered"
     )
-    standings, found_gains = leaderboard(section), gains(section)
+    estimates = [*(standing.score for standing in standings), *(gain.gain for gain in gains)]
     return Summary(
         section,
-        found_gains,
+        gains,
         standings,
-        {name: breakdowns.breakdowns(section, name) for name in by if name != "resolution"},
+        differences,
+        {name: breakdowns.breakdowns(section, name) for name in by if name not in EFFORTS},
+        [breakdowns.by_effort(section, name) for name in by if name in EFFORTS],
         breakdowns.noise_dependence(section) if "task" in by else [],
         sorted(
             (Failure(*cause, count) for cause, count in failures.most_common()),
             key=lambda failure: failure.status in SCORED,
         ),
-        methods_of(section, scoring, headline_estimates(standings, found_gains)),
+        methods_of(section, scoring, [estimate for estimate in estimates if estimate]),
     )
 
 
-def why_empty(records: Records) -> str:
-    """What to tell a user whose selection holds no attempt."""
-    if records.places or not records.unselected:
-        return "No attempt has finished yet. `scipro-agent run` makes them."
-    held = []
-    for field in ("suite", "type", "noise", "seed", "resolution", "intensity"):
-        if values := sorted({getattr(label, field) for label in records.unselected} - {None, ""}):
-            held.append(f"{field} {wording.shortened(', '.join(map(str, values)), 200)}")
-    return f"No stored question matches. Loosen the filters; there are: {'; '.join(held)}."
+def _standing(result: SolverScores, section: Section) -> Standing:
+    covered = np.isfinite(result.scores)
+    attempts = result.attempts
+    statuses, diagnoses = Counter(attempt.status for attempt in attempts), Counter(result.diagnoses)
+    scored = [attempt for attempt in attempts if attempt.scored]
+    return Standing(
+        solver=result.solver,
+        ranked=bool(covered.mean() >= RANKED_SHARE),
+        score=section.mean(result),
+        noiseless=section.mean(result, np.array([label.noise == 0 for label in section.labels])),
+        reach=section.reach(result),
+        unscored_as_zero=mean_score(result.zeroed, section.design),
+        references=_references(section, covered),
+        statuses={status: statuses[status] for status in get_args(Status)},
+        diagnoses={name: diagnoses[name] for name in DIAGNOSES},
+        cells=sum(attempt.cells for attempt in attempts),
+        events={name: sum(map(count, attempts)) for name, count in EVENTS.items()},
+        revisions=sorted({attempt.revision for attempt in scored if result.solver.is_model}),
+        spend=result.spend,
+        turns=fmean([attempt.turns for attempt in scored]) if scored else None,
+        ran_code=fmean([attempt.cells > 0 for attempt in scored]) if scored else None,
+        seconds=fmean([attempt.seconds for attempt in scored]) if scored else None,
+    )
+
+
+def _gain(before: SolverScores, after: SolverScores, section: Section) -> Gain:
+    paired = np.isfinite(before.scores - after.scores)
+    classic = section.references.get(CLASSIC)
+    return Gain(
+        solver=after.solver,
+        modes=(before.solver.mode, after.solver.mode),
+        before=_mean(before.scores[paired]),
+        after=_mean(after.scores[paired]),
+        gain=section.difference(after, before),
+        unscored_as_zero=mean_difference(after.zeroed, before.zeroed, section.design),
+        unscored=before.diagnoses.count(None) + after.diagnoses.count(None),
+        references=_references(section, paired),
+        over_classic=section.difference(after, classic, paired) if classic else None,
+    )
+
+
+def _differences(
+    section: Section, standings: list[Standing], rivals: list[ReportedSolver] | None
+) -> list[Difference]:
+    ranked = [standing.solver for standing in standings if standing.score]
+    if rivals is None:
+        # One model has its gain, and its place beside the baselines, on the first screen.
+        several = len({solver.model for solver in ranked if not solver.is_baseline}) > 1
+        rivals = [solver for solver in ranked if several and not solver.is_baseline]
+    if not (versus := next((solver for solver in ranked if solver in rivals), None)):
+        return []
+    results = {result.solver: result for result in section.results}
+    return [
+        Difference(solver, versus, section.difference(results[solver], results[versus]))
+        for solver in ranked
+        if solver is not versus
+    ]
+
+
+def _references(section: Section, mask: Mask) -> dict[str, float | None]:
+    return {name: _mean(result.scores[mask]) for name, result in section.references.items()}
+
+
+def _mean(scores: Floats) -> float | None:
+    return float(scores.mean()) if scores.size and np.isfinite(scores).all() else None

@@ -1,6 +1,6 @@
 """Numbers and names as every report writes them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from scipro_agent.runs.store.records import Spend
 from scipro_agent.scoring.statistics import Estimate
@@ -8,17 +8,17 @@ from scipro_agent.scoring.statistics import Estimate
 NONE = "–"
 
 
-def score(value: Estimate | float | None, *, signed: bool = False) -> str:
+def score(value: Estimate | float | None, *, signed: bool = False, digits: int = 3) -> str:
     if value is None:
         return NONE
-    number = round(value.mean if isinstance(value, Estimate) else value, 3) + 0.0  # Never -0.000.
-    return f"{number:+.3f}" if signed else f"{number:.3f}"
+    number = round(value.mean if isinstance(value, Estimate) else value, digits) + 0.0
+    return f"{number:{'+' if signed and number else ''}.{digits}f}"  # Zero has no sign.
 
 
-def interval(estimate: Estimate | None) -> str:
+def interval(estimate: Estimate | None, digits: int = 3) -> str:
     if estimate is None or estimate.low is None:
         return NONE
-    return f"{estimate.low:.3f}–{estimate.high:.3f}"
+    return f"{estimate.low:.{digits}f}–{estimate.high:.{digits}f}"
 
 
 def margin(difference: Estimate | None) -> str:
@@ -42,6 +42,21 @@ def listed(items: Iterable[object]) -> str:
     return f"{', '.join(most)} and {last}" if most else last
 
 
+def numbered(noun: str, values: Sequence[object]) -> str:
+    """Such as "seed 0", "seeds 0 and 2" or "rungs 1 to 8"."""
+    first = values[0]
+    if len(values) > 2 and isinstance(first, int) and [*values] == [*range(first, first + len(values))]:
+        return f"{noun}s {first} to {values[-1]}"
+    return f"{noun}{'s' * (len(values) > 1)} {listed(values)}"
+
+
+def share(part: int, whole: int) -> str:
+    """A percentage that is 0% or 100% only where it is exactly that."""
+    if 0 < part < whole and (rounded := round(100 * part / whole)) in (0, 100):
+        return ">99%" if rounded else "<1%"
+    return f"{part / whole:.0%}"
+
+
 def shortened(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
@@ -62,4 +77,4 @@ def tokens(number: int, spend: Spend) -> str:
 def _at_least(amount: str, unknown: int, requests: int) -> str:
     if not unknown:
         return amount
-    return "unknown" if unknown == requests else f"≥{amount}"
+    return "unknown" if unknown >= requests else f"≥{amount}"
