@@ -17,10 +17,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pandas as pd
+from scipro_agent.solvers.verdict import answer_in
 
 from scipro_agent.scoring.answers import NoAnswer
 from scipro_agent.solvers.invoke import invoke
-from scipro_agent.solvers.verdict import answer_in
 from scipro_agent.suites.catalog import recipes
 from scipro_agent.suites.drawing import draw_suite
 from scipro_agent.suites.selection import BUILT_IN_SUITES, Selection

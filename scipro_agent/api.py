@@ -1,33 +1,37 @@
-"""The public functions. The command line and the Inspect task go through them too."""
+"""The public functions. The command line and the integrations go through them too."""
 
-import json
 import operator
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
+from itertools import chain
 from numbers import Real
 from os import PathLike, fspath
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack, get_args
+from typing import TYPE_CHECKING, Any, Literal, Unpack, get_args
 
+from scipro_agent.episode import read_submission
 from scipro_agent.errors import UsageError
 from scipro_agent.reports.live import Display
-from scipro_agent.reports.rows import COLUMNS, Row, attempt_rows
-from scipro_agent.runs.configs import Spec, build_solvers
+from scipro_agent.runs.configs import SolverConfig, Spec, build_solvers, is_agent, with_references
 from scipro_agent.runs.estimate import Estimate, estimate_run
-from scipro_agent.runs.execute import Ending, execute_run
-from scipro_agent.runs.keys import solver_key
-from scipro_agent.runs.settings import Options, validate
-from scipro_agent.scoring.answers import NoAnswer, read_answer
+from scipro_agent.runs.execute import Approve, Ending, execute_run
+from scipro_agent.runs.secret_seeds import folder_seed, select_secretly, store_seeds
+from scipro_agent.runs.settings import Options, Settings, validate
+from scipro_agent.runs.store.reader import StoreReader, holds_store
+from scipro_agent.scoring.answers import NoAnswer
 from scipro_agent.scoring.truth import Scoring
+from scipro_agent.solvers.agent import Agent
+from scipro_agent.suites.catalog import default_time_limit, shared_time_limit
 from scipro_agent.suites.question import Question
-from scipro_agent.suites.select import select
 from scipro_agent.suites.selection import Selection
 
 if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
     from pandas import DataFrame
 
 Folder = str | PathLike[str]
+Seeds = int | Literal["secret"] | Iterable[int]
+Questions = Question | Iterable[Question] | None
 
 
 def load_questions(
@@ -35,26 +39,41 @@ def load_questions(
     *,
     questions: str | Iterable[str] = (),
     noise: float | Iterable[float] = (),
-    seed: int | Iterable[int] = (),
+    seed: Seeds = (),
     resolution: str | int | None = None,
     intensity: int | None = None,
     rung: int | Iterable[int] = (),
 ) -> list[Question]:
-    """Draw questions from the `paper` or `lab` suite, or read them from a folder.
+    """Draw questions from a built-in suite or a simulator, or read them from a folder.
 
     The keywords are the command line's question flags: `load_questions(questions="A1,B*", seed=3)`.
+    `seed="secret"` is one secret seed for each working folder.
     """
+    selection = as_selection(suite, questions, noise, seed, resolution, intensity, rung)
+    return list(select_secretly(selection, lambda: [folder_seed()]))
+
+
+def as_selection(
+    suite: Folder,
+    questions: str | Iterable[str],
+    noise: float | Iterable[float],
+    seed: Seeds,
+    resolution: str | int | None,
+    intensity: int | None,
+    rung: int | Iterable[int],
+) -> Selection:
     patterns = questions.split(",") if isinstance(questions, str) else questions
-    selection = Selection(
+    is_secret = isinstance(seed, str) and seed == "secret"
+    return Selection(
         suite=fspath(suite),
         patterns=tuple(pattern.strip() for pattern in patterns),
         noise=_numbers(float, "noise", noise),
-        seeds=_numbers(operator.index, "seed", seed),
+        seeds=() if is_secret else _numbers(operator.index, "seed", seed),
         resolution=None if resolution is None else str(resolution),
         intensity=next(iter(_numbers(operator.index, "intensity", intensity)), None),
         rungs=_numbers(operator.index, "rung", rung),
+        secret=is_secret,
     )
-    return list(select(selection))
 
 
 @dataclass(frozen=True)
@@ -76,6 +95,12 @@ class Run:
     def complete(self) -> bool:
         return not (self.unscored or self.left)
 
+    @property
+    def tracebacks(self) -> list[str]:
+        """For each solver that met a fault of our own code, that of the last."""
+        lines = self._ending.tally.lines.values()
+        return [line.last_traceback for line in lines if line.last_traceback]
+
     def report(self, scoring: Scoring = "standard") -> None:
         """Print how every solver in the store did on this run's questions."""
         from scipro_agent.reports.terminal import print_report
@@ -85,35 +110,50 @@ class Run:
 
     def results(self, scoring: Scoring = "standard") -> "DataFrame":
         """The rows of `results(out)` that are this run's solvers on this run's questions."""
+        from scipro_agent.reports.rows import attempts_frame
+
+        _check(scoring)
         plan = self._ending.plan
-        rows = _rows([self.out], plan.selection, scoring)
-        entered = {config.key for config in plan.configs}
-        return _frame(
-            row
-            for row in rows
-            if row["problem"] in plan.problems
-            and solver_key(row["model"], row["mode"], json.loads(row["settings"])) in entered
+        solvers = {config.key for config in plan.configs}
+        return attempts_frame(
+            [self.out], plan.selection, scoring, solvers=solvers, problems=plan.problems
         )
 
 
 def run(
     models: Spec | Iterable[Spec] = (),
-    questions: Question | Iterable[Question] | None = None,
+    questions: Questions = None,
     *,
     quiet: bool = False,
     **options: Unpack[Options],
 ) -> Run:
-    """Do the attempts that the store lacks, and save each as it ends.
+    """Do the attempts that the store lacks, and save each step as it ends.
 
-    A model is a name such as "openai/gpt-5" or "baseline/classic", or a function
+    A model is a name such as "openai/NAME" or "baseline/classic", an `Agent`, or a function
     `solve(folder, question_type)`. The questions are the 135 of the paper suite unless given. The
-    options are the flags of `scipro-agent run`: `run("openai/gpt-5", mode="both", max_cost=20)`.
+    options are the flags of `scipro-agent run`: `run("openai/NAME", mode="both", max_cost=20)`.
 
     Raises UsageError before anything is paid for. Progress goes to stderr unless `quiet`.
     """
-    settings = validate(options)
-    configs = build_solvers(_each(models), settings)
-    ending = execute_run(configs, _or_default(questions), settings, Display(quiet=quiet))
+    return run_configs(*_prepare(models, questions, validate(options)), quiet=quiet)
+
+
+def estimate(
+    models: Spec | Iterable[Spec] = (), questions: Questions = None, **options: Unpack[Options]
+) -> list[Estimate]:
+    """What `run` would do and cost with the same arguments, for each model and mode."""
+    return estimate_configs(*_prepare(models, questions, validate(options)))
+
+
+def run_configs(
+    configs: Sequence[SolverConfig],
+    questions: Iterable[Question],
+    settings: Settings,
+    *,
+    quiet: bool = False,
+    approve: Approve | None = None,
+) -> Run:
+    ending = execute_run(configs, questions, settings, Display(quiet=quiet), approve)
     lines, budget = ending.tally.lines.values(), ending.tally.budget
     return Run(
         scored=ending.plan.done_before + sum(line.scored for line in lines),
@@ -126,57 +166,67 @@ def run(
     )
 
 
-def estimate(
-    models: Spec | Iterable[Spec] = (),
-    questions: Question | Iterable[Question] | None = None,
-    **options: Unpack[Options],
+def estimate_configs(
+    configs: Sequence[SolverConfig], questions: Iterable[Question], settings: Settings
 ) -> list[Estimate]:
-    """What `run` would do and cost with the same arguments, for each model and mode."""
-    settings = validate(options)
-    return estimate_run(build_solvers(_each(models), settings), _or_default(questions), settings)
+    folder = settings.folder
+    with StoreReader(folder) if holds_store(folder) else nullcontext() as store:
+        return estimate_run(configs, (question.problem for question in questions), settings, store)
 
 
-def score(question: Question, answer: "str | ArrayLike", scoring: Scoring = "standard") -> float:
-    """The score, from 0 to 1, of a number, a list, or a reply in words that states one."""
-    import numpy as np
+def _prepare(
+    models: Spec | Iterable[Spec], questions: Questions, settings: Settings
+) -> tuple[list[SolverConfig], Iterator[Question], Settings]:
+    specs = _each(models)
+    if questions is None:
+        selection = Selection(secret=any(map(is_agent, specs)))
+        questions = select_secretly(selection, lambda: store_seeds(settings.folder))
+    asked = _checked([questions] if isinstance(questions, Question) else questions, settings)
+    first = next(asked, None)
+    time_limit = default_time_limit(first.label.suite) if first else None
+    configs = build_solvers(specs, settings, time_limit)
+    every = chain([first] if first else [], asked)
+    return with_references(configs, wanted=settings.baselines), every, settings
 
+
+def _checked(questions: Iterable[Question], settings: Settings) -> Iterator[Question]:
+    suites = set()
+    for question in questions:
+        if not isinstance(question, Question):
+            raise UsageError("`questions` takes what load_questions() or make_question() returns.")
+        suites.add(question.label.suite)
+        if settings.time_limit is None and "sandbox" in settings.mode:
+            shared_time_limit(suites)
+        yield question
+
+
+def score(question: Question, answer: object, scoring: Scoring = "standard") -> float:
+    """The score, from 0 to 1, of a number, a list, a dict by quantity, or a reply in words."""
     _check(scoring)
-    problem = question.problem
-    if isinstance(answer, str):
-        try:
-            answer = read_answer(
-                answer,
-                problem.quantity.form,
-                problem.quantity.length,
-                problem.quantity.unit,
-                test=problem.test,
-            )
-        except NoAnswer:
-            return 0.0
-    return question.truth.score(np.asarray(answer, dtype=float).reshape(-1).tolist(), scoring)
+    try:
+        return question.truth.score(read_submission(answer, question.problem), scoring)
+    except NoAnswer:
+        return 0.0
 
 
-def results(*stores: Folder, scoring: Scoring = "standard") -> "DataFrame":
+def results(
+    *stores: Folder, scoring: Scoring = "standard", truth_from: Folder | None = None
+) -> "DataFrame":
     """One row for each attempt in the stores (`runs` by default), as in `report --format csv`.
 
-    The score is NaN where an attempt went unscored.
+    The score is NaN where an attempt went unscored. `truth_from` is the store whose truths hold,
+    where several disagree.
     """
-    return _frame(_rows(stores or ["runs"], Selection(), scoring))
+    from scipro_agent.reports.rows import attempts_frame
 
-
-def _rows(stores: Iterable[Folder], selection: Selection, scoring: Scoring) -> list[Row]:
     _check(scoring)
-    return attempt_rows([Path(store).expanduser() for store in stores], selection, scoring)
-
-
-def _frame(rows: Iterable[Row]) -> "DataFrame":
-    from pandas import DataFrame
-
-    return DataFrame(list(rows), columns=list(COLUMNS)).astype({"score": float, "cost": float})
+    paths = [Path(store).expanduser() for store in stores or ["runs"]]
+    trusted = None if truth_from is None else fspath(truth_from)
+    return attempts_frame(paths, Selection(), scoring, truth_from=trusted)
 
 
 def _each(given: Any) -> tuple[Any, ...]:
-    several = [given] if isinstance(given, str | Real) or callable(given) else given
+    several = [given] if isinstance(given, str | Real | Agent) or callable(given) else given
     return tuple(dict.fromkeys(several))
 
 
@@ -189,15 +239,6 @@ def _numbers(convert: Callable[[Any], Any], name: str, given: Any) -> tuple[Any,
         raise UsageError(f"`{name}` takes {kind}, not {given!r}.") from None
 
 
-def _or_default(questions: Question | Iterable[Question] | None) -> Iterator[Question]:
-    if questions is None:
-        questions = select(Selection())
-    for question in [questions] if isinstance(questions, Question) else questions:
-        if not isinstance(question, Question):
-            raise UsageError("`questions` takes what load_questions() returns.")
-        yield question
-
-
 def _check(scoring: Scoring) -> None:
     if scoring not in get_args(Scoring):
-        raise UsageError(f"scoring is 'standard' or 'authors', not {scoring!r}.")
+        raise UsageError(f"scoring is 'standard', 'authors' or 'gaussian', not {scoring!r}.")

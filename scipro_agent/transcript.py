@@ -70,6 +70,8 @@ class CellStep:
     """What answer.json held afterwards, if that changed: "" if it was removed."""
     is_script: bool = False
     """The cell is ours, and calls a script's `solve`."""
+    thumbnails: tuple[bytes, ...] = field(default=(), compare=False, repr=False)
+    """Of its plots. The store adds them."""
 
 
 @dataclass(frozen=True)
@@ -134,8 +136,12 @@ class Transcript:
 
     def begin(self, opening: PromptStep) -> None:
         """Go on from the saved steps if they opened in the same way, and otherwise start afresh."""
-        if self.steps[:1] != [opening] or isinstance(self.steps[-1], VoidStep):
+        if self.steps[:1] != [opening] or not self.can_resume:
             self.add(opening)
+
+    @property
+    def can_resume(self) -> bool:
+        return bool(self.steps) and not isinstance(self.steps[-1], VoidStep)
 
     @property
     def opening(self) -> PromptStep:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 from typer.core import TyperGroup
 
-from scipro_agent.cli import doctor, folders, questions, report, run, sandbox, show
+from scipro_agent.cli import doctor, folders, questions, report, run, sandbox, serve, show, store
 from scipro_agent.errors import InfrastructureError, UsageError
 from scipro_agent.terminal import printable
 from scipro_agent.version import VERSION
@@ -21,7 +21,7 @@ class _PlainHelp(TyperGroup):
 
 
 app = typer.Typer(cls=_PlainHelp, no_args_is_help=True, pretty_exceptions_enable=False)
-for commands in (run, report, show, doctor):
+for commands in (run, report, show, serve, doctor):
     app.add_typer(commands.app)
 questions.app.add_typer(folders.app)
 app.add_typer(
@@ -29,6 +29,9 @@ app.add_typer(
     name="questions",
     help="List, plot, export or check questions.",
     no_args_is_help=True,
+)
+app.add_typer(
+    store.app, name="store", help="Mend a store, or check one that was sent.", no_args_is_help=True
 )
 app.add_typer(
     sandbox.app,

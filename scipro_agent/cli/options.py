@@ -1,13 +1,16 @@
-"""The question flags, which `run`, `questions`, `report` and `show` share."""
+"""The flags that several commands share."""
 
 import math
-from collections.abc import Callable, Iterable
+import sys
+from collections.abc import Callable, Collection, Iterable
+from functools import partial
 from itertools import chain
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 import typer
 
 from scipro_agent.errors import UsageError
+from scipro_agent.terminal import printable
 
 if TYPE_CHECKING:
     from scipro_agent.suites.selection import Selection
@@ -15,12 +18,12 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-def _flag(name: str, metavar: str, text: str) -> typer.models.OptionInfo:
-    option: typer.models.OptionInfo = typer.Option(
-        name, metavar=metavar, help=text, rich_help_panel="Questions", show_default=False
-    )
-    return option
+def flag(panel: str, name: str, metavar: str, text: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
 
+
+_flag = partial(flag, "Questions")
+_sandbox = partial(flag, "Sandbox")
 
 # Each is a list, since otherwise the last of two values would win in silence.
 Suite = Annotated[
@@ -38,6 +41,64 @@ Resolution = Annotated[
     list[str] | None, _flag("--resolution", "SIZE", "small, medium, large or a number of columns.")
 ]
 Intensity = Annotated[list[int] | None, _flag("--intensity", "N", "The brightest pixel's value.")]
+
+Sandbox = Annotated[
+    list[str] | None,
+    _sandbox("--sandbox", "NAME", "auto, docker, bubblewrap, or local (no isolation)."),
+]
+Packages = Annotated[
+    list[str] | None, _sandbox("--packages", "PINS", "More packages: 'lmfit==1.3.4'.")
+]
+MaxTurns = Annotated[list[int] | None, _sandbox("--max-turns", "N", "Turns in an attempt (30).")]
+CellTimeout = Annotated[
+    list[float] | None, _sandbox("--cell-timeout", "SECONDS", "For a cell or script (120).")
+]
+TimeLimit = Annotated[
+    list[float] | None, _sandbox("--time-limit", "SECONDS", "For all cells (3600; frontier 1200).")
+]
+Images = Annotated[bool, _sandbox("--images", "", "Show the model its plots.")]
+InlineTables = Annotated[bool, _sandbox("--inline-tables", "", "Put the tables in the prompt too.")]
+
+Out = Annotated[
+    list[str] | None, flag("Run", "--out", "DIR", "The store, which accumulates (runs).")
+]
+Repeats = Annotated[
+    list[int] | None, flag("Run", "--repeats", "N", "Attempts by a model at each question (1).")
+]
+NoBaselines = Annotated[bool, flag("Run", "--no-baselines", "", "Do not add classic and guess.")]
+
+Models = Annotated[
+    list[str] | None,
+    typer.Option("--model", metavar="GLOB", help="Only these solvers, as a report names them."),
+]
+Mode = Annotated[
+    Literal["sandbox", "text", "image", "baseline"] | None, typer.Option(help="Only this mode.")
+]
+Why = Annotated[
+    list[str] | None,
+    typer.Option(metavar="REASONS", help="Only attempts that ended so: far, sign, no_answer, …"),
+]
+ScoringFlag = Annotated[
+    Literal["standard", "authors", "gaussian"],
+    typer.Option(help="The Lorentzian at our widths or at the authors', or a Gaussian at ours."),
+]
+
+_ADDING_UP = ("model", "mode", "packages", "questions", "noise", "seed", "rung")
+
+
+def given(context: typer.Context, besides: Collection[str]) -> dict[str, Any]:
+    """The flags that were given, by name. One that takes a single value has just that."""
+    flags = {}
+    for name, value in context.params.items():
+        value = list(value) if isinstance(value, tuple) else value
+        if name not in besides and value is not None and value is not False and value != []:
+            dashed = "--" + name.replace("_", "-")
+            flags[name] = value if name in _ADDING_UP else only_one(dashed, value)
+    return flags
+
+
+def say(message: str) -> None:
+    print(printable(message), file=sys.stderr)
 
 
 def selection(
@@ -71,7 +132,11 @@ def only_one(flag: str, given: list[T] | T | None) -> T | None:
     if not isinstance(given, list):
         return given
     if len(values := list(dict.fromkeys(given))) > 1:
-        raise UsageError(f"{flag} takes one value, and was given {values[0]!r} and {values[1]!r}.")
+        # An address may hold a password.
+        shown = "two" if "://" in str(values) else f"{values[0]!r} and {values[1]!r}"
+        raise UsageError(
+            f"{flag} takes one value, and was given {shown}. An experiment file takes several."
+        )
     return values[0] if values else None
 
 

@@ -1,12 +1,11 @@
 """`scipro-agent show`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from scipro_agent.cli import options
-from scipro_agent.cli.report import ScoringFlag
 from scipro_agent.errors import UsageError
 from scipro_agent.terminal import printable
 
@@ -15,12 +14,13 @@ app = typer.Typer()
 
 @app.command()
 def show(
-    question: Annotated[str, typer.Argument(help="A question's id, such as B1_n20, or a type.")],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The store.")] = Path("runs"),
-    model: Annotated[str | None, typer.Option(metavar="SPEC", help="Only this solver.")] = None,
-    mode: Annotated[
-        Literal["sandbox", "text", "baseline"] | None, typer.Option(help="Only this mode.")
+    question: Annotated[
+        str | None, typer.Argument(help="A question's id, such as B1_n20, or a type.")
     ] = None,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The store.")] = Path("runs"),
+    model: options.Models = None,
+    mode: options.Mode = None,
+    why: options.Why = None,
     attempt: Annotated[
         int, typer.Option(metavar="N", min=1, help="Which, where several attempts match.")
     ] = 1,
@@ -29,7 +29,10 @@ def show(
         Path | None,
         typer.Option(metavar="FILE", help="Write a Jupyter notebook, with its data beside it."),
     ] = None,
-    scoring: ScoringFlag = "standard",
+    picture: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a PNG of the answer over the data.")
+    ] = None,
+    scoring: options.ScoringFlag = "standard",
     suite: options.Suite = None,
     questions: options.Questions = None,
     noise: options.Noise = None,
@@ -38,19 +41,29 @@ def show(
     intensity: options.Intensity = None,
     rung: options.Rung = None,
 ) -> None:
-    """Print one attempt's transcript, or save it as a notebook."""
-    from scipro_agent.reports.attempt import print_attempt, print_matches
-    from scipro_agent.reports.matches import find_matches
+    """Print one attempt's transcript, or save it as a notebook or a picture."""
+    from scipro_agent.reports.attempts import find_matches
+    from scipro_agent.reports.report import select_records
+    from scipro_agent.reports.show import print_attempt, print_matches, save_picture
 
     selection = options.selection(suite, questions, noise, seed, resolution, intensity, rung)
-    matches = find_matches(out.expanduser(), question, selection, model, mode)
+    reasons = options.comma_list("--why", why, str, "reasons such as sign or no_answer")
+    matches = find_matches(
+        select_records([out.expanduser()], selection, model or ()), question, mode, reasons
+    )
     if attempt > len(matches):
         raise UsageError(f"--attempt can be at most {len(matches)} here, not {attempt}.")
+    match = matches[attempt - 1]
+    if picture:
+        print(printable(save_picture(match, picture.expanduser())))
     if notebook:
         from scipro_agent.reports.notebook import save_notebook
 
-        print(printable(save_notebook(matches[attempt - 1], notebook.expanduser(), scoring)))
-    else:
-        print_attempt(matches[attempt - 1], scoring, full=full)
+        print(printable(save_notebook(match, notebook.expanduser(), scoring)))
+    elif not picture:
+        print_attempt(match, scoring, full=full)
     if len(matches) > 1:
-        print_matches(matches, attempt, scoring)
+        print()
+        heading = f"That was attempt {attempt} of {len(matches):,} that match"
+        advice = "Choose with --attempt N, or with --model, --mode or --seed."
+        print_matches(matches, heading, advice, scoring)

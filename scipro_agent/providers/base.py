@@ -72,8 +72,8 @@ class StreamingProvider(ABC):
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             message = f"{self.model.spec}: the reply is not in this API's form ({error!r:.100})."
             raise Transient(message, billed=True, usage=usage) from error
-        if message := server_cap(self.model, reply):
-            raise ServerCap(message, billed=True, usage=reply.usage)
+        if cut := server_cap(self.model, reply):
+            raise ServerCap(cut, billed=True, usage=reply.usage)
         return reply
 
     def _judged(self, request: Json, reply: Reply) -> Reply:

@@ -52,7 +52,8 @@ def separate(arguments: Any) -> list[Any]:
     """The arguments of each call, where a server has glued those of several together."""
     if not isinstance(arguments, str):
         return [arguments]
-    decoder, text, start, found = json.JSONDecoder(strict=False), arguments.strip(), 0, []
+    decoder, text, start = json.JSONDecoder(strict=False), arguments.strip(), 0
+    found: list[str] = []
     while start < len(text):
         try:
             fields, end = decoder.raw_decode(text, start)

@@ -24,7 +24,7 @@ NO_TYPE = "no type"
 
 _TASKS = ("regression", "structure", "categorization")
 _TIERS = {1: "I", 2: "II", 3: "III"}
-_EFFORT_BINS = {
+_EFFORT_BINS: dict[str, dict[str, float]] = {
     "turns": {"1": 0, "2–3": 2, "4–7": 4, "8–15": 8, "16+": 16},
     "tokens": {"<3k": 0, "3–10k": 3e3, "10–30k": 1e4, "30–100k": 3e4, "0.1–1M": 1e5, "1M+": 1e6},
 }

@@ -1,7 +1,6 @@
 """What a report says: its numbers as headings, tables and sentences, in the order of reading."""
 
 import math
-import os
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -35,12 +34,12 @@ from scipro_agent.reports.methods import (
     intervals_text,
     methods_text,
     section_text,
+    shown_path,
     speeds_text,
     unisolated_text,
 )
 from scipro_agent.reports.report import RANKED_SHARE, Gain, Report, Standing, Summary, why_empty
 from scipro_agent.reports.solvers import CLASSIC, GUESS, ReportedSolver
-from scipro_agent.runs.store.records import without_home
 from scipro_agent.scoring.statistics import MIN_CLUSTERS, Estimate
 
 _SOLVER = ["Solver", "Mode"]
@@ -54,7 +53,7 @@ def report_blocks(report: Report) -> Iterator[Block]:
         return
     for summary in report.summaries:
         yield from headline_blocks(summary)
-        yield from _differences(summary)
+        yield from difference_blocks(summary)
         yield from grouped_blocks(summary)
         yield from loss_blocks(summary)
         yield from conduct_blocks(summary)
@@ -70,17 +69,13 @@ def brief_blocks(report: Report, stores: Sequence[Path]) -> Iterator[Block]:
         return
     for summary in report.summaries:
         yield from headline_blocks(summary)
-        yield from breakdown_blocks("rung", found) if (found := summary.breakdowns.get("rung")) else ()
+        if by_rung := summary.breakdowns.get("rung"):
+            yield from breakdown_blocks("rung", by_rung)
         if any(standing.events["slips"] for standing in summary.leaderboard):
             yield from _events(summary)
         yield from _effort(summary.leaderboard)
     yield Paragraph("For why answers lost, the methods, and a page (--output report.html):")
-    yield Command(["scipro-agent report", *(shlex.quote(_nearby(store)) for store in stores)])
-
-
-def _nearby(path: Path) -> str:
-    here = Path.cwd()
-    return os.path.relpath(path) if path.is_relative_to(here) else without_home(str(path))
+    yield Command(["scipro-agent report", *(shlex.quote(shown_path(store)) for store in stores)])
 
 
 # The first screen
@@ -110,6 +105,8 @@ def headline_blocks(summary: Summary) -> Iterator[Block]:
         f"{wording.count(attempts, 'attempt')}, {unscored:,} unscored. "
         f"Scores run from 0 to 1{_SCORINGS[methods.scoring]}."
     )
+    if summary.not_shared:
+        yield Note(f"--common leaves out {summary.not_shared:,} more, which some solver lacks.")
     if section.key.superseded:
         yield Paragraph("These questions have since been changed. They count nowhere else.")
     if methods.unisolated:
@@ -123,6 +120,12 @@ def headline_blocks(summary: Summary) -> Iterator[Block]:
         yield from _reach(summary)
     yield from _without_answer(summary)
     yield from _fewer_questions(summary)
+    if summary.gaps:
+        ranking = (
+            "" if summary.not_shared else "--common ranks the solvers on the questions they share. "
+        )
+        yield Paragraph(f"{ranking}To fill the gaps:")
+        yield from map(Command, summary.gaps)
 
 
 def _gains(summary: Summary, gains: list[Gain]) -> Iterator[Block]:
@@ -234,7 +237,9 @@ def _standing_row(standing: Standing, total: int, noiseless_total: int, top: flo
     figures = [
         "‡" * (len(standing.revisions) > 1) + wording.score(score),
         wording.interval(score),
-        _starred(wording.score(noiseless), bool(noiseless and noiseless.questions < noiseless_total)),
+        _starred(
+            wording.score(noiseless), bool(noiseless and noiseless.questions < noiseless_total)
+        ),
         _starred(f"{standing.questions:,}", 0 < standing.questions < total),
     ]
     bar = Bar(score.mean / top, noiseless.mean / top if noiseless else None) if score else None
@@ -359,7 +364,7 @@ def difference_figures(difference: Estimate | None) -> list[str]:
     ]
 
 
-def _differences(summary: Summary) -> Iterator[Block]:
+def difference_blocks(summary: Summary) -> Iterator[Block]:
     if not (found := summary.differences):
         return
     rows = [solver_row(each.solver, difference_figures(each.difference)) for each in found]
@@ -464,7 +469,9 @@ def loss_blocks(summary: Summary) -> Iterator[Block]:
     ]
     header = Row(_SOLVER, [heading for heading, _ in _DIAGNOSES.values()])
     table = _without_columns_of("0%", FigureTable(header, rows, counts=[*_DIAGNOSES]), kept=3)
-    meanings = [f"{h}: {meaning}." for h, meaning in _DIAGNOSES.values() if h in table.header.figures]
+    meanings = [
+        f"{h}: {meaning}." for h, meaning in _DIAGNOSES.values() if h in table.header.figures
+    ]
     yield Heading("Why answers lost")
     yield table
     yield Note(f"Shares of the scored attempts. {' '.join(meanings)}")
@@ -607,15 +614,18 @@ def closing_blocks(report: Report) -> Iterator[Block]:
         )
     if records.truths_replaced:
         yield Paragraph(
-            f"The stores disagree on the truth of {wording.count(records.truths_replaced, 'question')}"
-            ". Every answer is scored against the store that --truth-from names."
+            "The stores disagree on the truth of "
+            f"{wording.count(records.truths_replaced, 'question')}. Every answer is scored "
+            "against the store that --truth-from names."
         )
 
 
 # Rows and tables
 
 
-def solver_row(solver: ReportedSolver, figures: Sequence[str], graphic: Graphic | None = None) -> Row:
+def solver_row(
+    solver: ReportedSolver, figures: Sequence[str], graphic: Graphic | None = None
+) -> Row:
     names = [solver.title, solver.mode + "†" * solver.is_agent]
     return Row(names, figures, graphic, "reference" if solver.is_baseline else "", solver=solver)
 

@@ -18,7 +18,11 @@ def print_estimates(estimates: Sequence[Estimate], *, batch: bool, stderr: bool 
     console.print(_table(estimates))
     for note in dict.fromkeys(note for estimate in estimates for note in _notes(estimate)):
         console.print(printable(note))
-    if modes := {estimate.mode for estimate in estimates if estimate.paid and not (estimate.measured_on or estimate.is_agent)}:
+    if modes := {
+        estimate.mode
+        for estimate in estimates
+        if estimate.paid and not (estimate.measured_on or estimate.is_agent)
+    }:
         console.print(_assumptions(modes, batch), style="dim")
 
 
@@ -98,7 +102,10 @@ def _assumptions(modes: set[str], batch: bool) -> str:
     ]
     if single := sorted(modes - {"sandbox"}):
         price = ", at the batch price" if batch else ""
-        lines.append(f"- {' and '.join(single)}: a reply of {span('text_reply')} tokens, reasoning included{price}")
+        lines.append(
+            f"- {' and '.join(single)}: a reply of {span('text_reply')} tokens, "
+            f"reasoning included{price}"
+        )
     if "image" in modes:
         lines.append("- image: {:,}–{:,} tokens for each plot".format(*PICTURE_TOKENS))
     if "sandbox" in modes:

@@ -3,7 +3,7 @@
 import io
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -55,26 +55,59 @@ def render(
     scoring: Scoring,
     by: Sequence[str] = (),
     versus: str | None = None,
-    page_megabytes: float | None = None,
+    *,
+    common: bool = False,
 ) -> bytes:
     """In UTF-8. The page has every breakdown, and so has JSON unless `by` names some."""
+    if form == "csv" and not (common or records.commitment):
+        return to_csv(rows_of(records, scoring)).encode(errors="backslashreplace")
+    if form == "html" or (form == "json" and not by):
+        by = list(dict.fromkeys([*EVERY_BREAKDOWN, *by]))
+    report = build_report(records, scoring, by, versus, common=common)
     match form:
         case "table":
             console = Console(file=(file := io.StringIO()), width=100, color_system=None)
-            print_blocks(report_blocks(build_report(records, scoring, by, versus)), console)
+            print_blocks(report_blocks(report), console)
             text = file.getvalue()
+        case "csv" if records.commitment:
+            text = to_csv(_standing_rows(report), _STANDING_COLUMNS)
         case "csv":
-            text = to_csv(rows_of(records, scoring))
+            text = to_csv(rows_of(report.records, scoring))
         case "json":
-            text = to_json(build_report(records, scoring, by or EVERY_BREAKDOWN, versus))
+            text = to_json(report)
         case "markdown":
-            text = to_markdown(report_blocks(build_report(records, scoring, by, versus)))
+            text = to_markdown(report_blocks(report))
         case "html":
             from scipro_agent.reports.page.build import to_html
 
-            every = list(dict.fromkeys([*EVERY_BREAKDOWN, *by]))
-            text = to_html(build_report(records, scoring, every, versus), page_megabytes)
+            text = to_html(report)
     return text.encode(errors="backslashreplace")
+
+
+_STANDING_COLUMNS = (
+    *("solver", "mode", "suite", "resolution", "intensity", "score", "low", "high", "questions"),
+    *("scored", "unscored", "cost", "scoring", "commitment"),
+)
+
+
+def _standing_rows(report: Report) -> Iterator[dict[str, Any]]:
+    """The leaderboard, which is what a public CSV holds in place of the attempts."""
+    for summary in report.summaries:
+        for standing in summary.leaderboard:
+            score = standing.score
+            yield summary.section.key._asdict() | {
+                "solver": standing.solver.title,
+                "mode": standing.solver.mode,
+                "score": score and score.mean,
+                "low": score and score.low,
+                "high": score and score.high,
+                "questions": standing.questions,
+                "scored": standing.scored,
+                "unscored": standing.unscored,
+                "cost": standing.spend.known()["cost"],
+                "scoring": report.scoring,
+                "commitment": summary.methods.commitment,
+            }
 
 
 def save(path: Path, content: bytes) -> None:
@@ -124,6 +157,7 @@ def _section(summary: Summary) -> dict[str, Any]:
         "efforts": summary.efforts,
         "noise_dependence": summary.noise_dependence,
         "failures": summary.failures,
+        "gaps": [" ".join(parts) for parts in summary.gaps],
         "methods": _plain(methods)
         | {
             "solvers": [_plain(s) | {"settings": s.settings} for s in methods.solvers],
@@ -145,7 +179,11 @@ def _plain(value: Any) -> Any:
             first, second = value.modes
             names = {"before": first, "after": second, "over_classic": f"{second}_over_classic"}
             return {names.get(name, name): item for name, item in plain.items()}
-        return plain | {"is_gain": bool(value.gain_over)} if isinstance(value, BreakdownLine) else plain
+        return (
+            plain | {"is_gain": bool(value.gain_over)}
+            if isinstance(value, BreakdownLine)
+            else plain
+        )
     if isinstance(value, dict):
         return {name: _plain(item) for name, item in value.items()}
     return [_plain(item) for item in value] if isinstance(value, list) else value

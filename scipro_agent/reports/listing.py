@@ -51,7 +51,7 @@ def _row(question: Question) -> dict[str, str]:
         "Question": label.id,
         "Seed": "" if label.seed is None else str(label.seed),
         "Asks for": kind.quantity
-        + (f" ({problem.quantity.length})" if problem.quantity.length > 1 else ""),
+        + (f" ({problem.quantity.length})" if (problem.quantity.length or 0) > 1 else ""),
         "γ": gamma.strip(),
         "Tier": "I" * (label.tier or 0),
         "Tags": "".join(tag[0].upper() for tag in label.tags),

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
@@ -22,7 +23,7 @@ from scipro_agent.reports.solvers import (
     flattened,
     value_text,
 )
-from scipro_agent.runs.store.records import SECRET, StoredQuestion, StoredRun
+from scipro_agent.runs.store.records import SECRET, StoredQuestion, StoredRun, without_home
 from scipro_agent.scoring.statistics import Estimate
 from scipro_agent.scoring.truth import Scoring
 from scipro_agent.suites.catalog import recipes, suite_settings
@@ -75,13 +76,17 @@ class Methods:
     solvers: list[ReportedSolver]
     settings: list[SettingRow]
     commands: list[Flags]
+    commitment: str
+    """In a public report, the hash that stands for the seeds."""
 
     @property
     def speeds_differ(self) -> bool:
         return bool(self.speeds) and self.speeds[-1] > UNEVEN_SPEEDS * self.speeds[0]
 
 
-def methods_of(section: Section, scoring: Scoring, estimates: list[Estimate]) -> Methods:
+def methods_of(
+    section: Section, scoring: Scoring, estimates: list[Estimate], commitment: str
+) -> Methods:
     attempts = [attempt for result in section.results for attempt in result.attempts]
     sandboxed = [attempt for attempt in attempts if attempt.solver.mode == "sandbox"]
     sandbox_runs = {attempt.run for attempt in sandboxed}
@@ -114,7 +119,8 @@ def methods_of(section: Section, scoring: Scoring, estimates: list[Estimate]) ->
         intervals_vary=_distinct(estimate.varies for estimate in estimates),
         solvers=[result.solver for result in section.results],
         settings=list(_settings(section)),
-        commands=_commands(section),
+        commands=[] if commitment else _commands(section),
+        commitment=commitment if seeds else "",
     )
 
 
@@ -155,8 +161,12 @@ def section_text(key: SectionKey, methods: Methods) -> str:
     """Such as "paper suite, resolution small, seeds 0 and 1 pooled"."""
     parts = [f"{key.suite} suite" if key.suite in BUILT_IN_SUITES else f"folder {key.suite}"]
     parts += [wording.numbered("rung", methods.rungs)] if methods.rungs else []
-    for noun, values in (("resolution", methods.resolutions), ("seed", methods.seeds)):
+    public = [seed for seed in methods.seeds if seed != SECRET]
+    for noun, values in (("resolution", methods.resolutions), ("seed", public)):
         parts += [wording.numbered(noun, values) + " pooled" * (len(values) > 1)] if values else []
+    if hidden := methods.seeds.count(SECRET):
+        noun = "undisclosed seed" if methods.commitment else "secret seed"
+        parts.append(wording.count(hidden, noun))
     parts += [] if key.intensity is None else [f"intensity {key.intensity}"]
     return ", ".join(parts)
 
@@ -197,6 +207,8 @@ def methods_text(key: SectionKey, methods: Methods) -> str:
         sentences.append(speeds_text(methods))
     if methods.unisolated:
         sentences.append(f"Note that {unisolated_text(methods)}")
+    if methods.commitment:
+        sentences.append(f"The salted SHA-256 hash of the seeds is {methods.commitment}.")
     return " ".join(sentences)
 
 
@@ -287,7 +299,7 @@ def _settings(section: Section) -> Iterator[SettingRow]:
             # A solver's mode is named only where its other modes lack the setting.
             lacking = {solver.title for solver in solvers if solver not in owners}
             names = dict.fromkeys(s.full_title if s.title in lacking else s.title for s in owners)
-            whole = [name for name, group in groups.items() if group == owners]
+            whole = [name for name, group in groups.items() if group == owners and len(group) > 1]
             yield SettingRow(setting, value, whole[-1] if whole else "; ".join(names))
 
 
@@ -376,7 +388,37 @@ def _commands(section: Section) -> list[Flags]:
     ]
 
 
-def _invocation(result: SolverScores, section: Section) -> _Invocation:
+def gap_commands(section: Section) -> list[Flags]:
+    """For each solver that lacks a score on some question, the command that asks it the rest."""
+    commands = []
+    for result in [] if section.key.superseded else section.results:
+        lacking = list(compress(section.questions, np.isnan(result.scores)))
+        solver = result.solver
+        if lacking and result.attempts and (solver.is_model or solver.spec.startswith("baseline/")):
+            if solver.spec.startswith("mcp/") or (solver.is_baseline and lacking[0].seed is None):
+                continue
+            way = _invocation(result, section, lacking)
+            store = shown_path(result.attempts[-1].run.store.parent)
+            flags = (
+                _flag("model", solver.spec),
+                _flag("mode", way.modes[0]),
+                *way.setup,
+                *way.sandbox,
+            )
+            commands.append(("scipro-agent run", *flags, _flag("out", store)))
+    return commands
+
+
+def shown_path(path: Path) -> str:
+    """From the working folder where it lies within that, and never with the home's name."""
+    path, here = path.resolve(), Path.cwd()
+    return str(path.relative_to(here)) if path.is_relative_to(here) else without_home(str(path))
+
+
+def _invocation(
+    result: SolverScores, section: Section, asked: list[StoredQuestion] | None = None
+) -> _Invocation:
+    asked = asked or [section.questions[index] for index in np.unique(result.questions)]
     stored = result.solver.stored[-1]
     run = max({attempt.run for attempt in result.attempts}, key=lambda run: run.started)
     url = _base_url(result, run)
@@ -384,7 +426,7 @@ def _invocation(result: SolverScores, section: Section) -> _Invocation:
     repeats = 1 + max(attempt.repeat for attempt in result.attempts)
     system = stored.settings.get("system")
     setup = (
-        *_question_flags([section.questions[i] for i in np.unique(result.questions)], section.key),
+        *_question_flags(asked, section.key),
         *([_flag("base_url", url)] if url else []),
         *_setting_flags(stored.settings, _MODEL_FLAGS),
         *([_flag("system", f"system-{digest(system)}.txt")] if system else []),
@@ -424,9 +466,9 @@ def _joined(values: Iterable[object]) -> str:
 def _question_flags(questions: list[StoredQuestion], key: SectionKey) -> list[str]:
     labels = [question.label for question in questions]
     seeds = dict.fromkeys(q.seed for q in questions if q.seed is not None)
-    seed_flags = [_flag("seed", SECRET if SECRET in seeds else _joined(seeds))] if seeds else []
+    seed_flags = [_flag("seed", _joined(seeds))] if seeds else []
     if labels[0].suite not in BUILT_IN_SUITES:
-        return _folder_flags(key.suite, labels, seed_flags)
+        return _folder_flags(labels, seed_flags)
     if labels[0].rung is not None:
         return [_flag("suite", key.suite), *_ladder_flags(labels), *seed_flags]
     flags = [_flag("suite", key.suite), *_drawing_flags(key.suite, labels), *seed_flags]
@@ -436,13 +478,13 @@ def _question_flags(questions: list[StoredQuestion], key: SectionKey) -> list[st
     return flags
 
 
-def _folder_flags(shown: str, labels: list[Label], seed_flags: list[str]) -> list[str]:
+def _folder_flags(labels: list[Label], seed_flags: list[str]) -> list[str]:
     """The store cannot tell whether a run took all of a folder, so the folder is asked."""
     from scipro_agent.suites.folders.suite import selected_sources
 
-    folder, here = Path(labels[0].suite), Path.cwd()
-    is_near = folder.is_relative_to(here) and len(here.parts) > 2
-    suite = _flag("suite", f"./{folder.relative_to(here)}" if is_near else shown)
+    folder = Path(labels[0].suite)
+    path = shown_path(folder)
+    suite = _flag("suite", path if path.startswith(("~", "/")) else f"./{path}")
     ids = list(dict.fromkeys(label.id for label in labels))
     if folder.suffix == ".py":
         levels = _distinct(label.noise for label in labels)

@@ -9,11 +9,10 @@ from typing import Any
 import nbformat
 
 from scipro_agent.errors import UsageError
-from scipro_agent.reports.formats import save
-from scipro_agent.reports.markdown import escaped, fenced
-from scipro_agent.reports.matches import Match
+from scipro_agent.reports.attempts import Match, Passage, output_title, passages
+from scipro_agent.reports.formats import escaped, fenced, save
 from scipro_agent.reports.methods import QUOTED_PACKAGES
-from scipro_agent.reports.steps import Step, output_title, steps_of
+from scipro_agent.reports.sheet import answer_picture
 from scipro_agent.sandboxes.protocol import Cell
 from scipro_agent.scoring.truth import Scoring
 from scipro_agent.suites.question import Problem
@@ -52,15 +51,6 @@ get_ipython().register_magic_function(interrupt_after, "cell")
 del interrupt_after"""
 _RESET = "# The kernel was restarted here, and its variables were lost.\n%reset -f"
 
-# What the sandbox adds to a cell's output for the model's sake, which Jupyter would not print.
-_REMARK = re.compile(
-    r"(?:\n?^\[(?:No output\.|\d+ plots? drawn.*|Interrupted at .*|Before this cell ran.*)\])+\Z",
-    re.MULTILINE,
-)
-_ONLY_DIED_BEFORE = re.compile(
-    r"^\[Before this cell ran.*(\n\[\d+ plots? drawn.*)?\Z", re.MULTILINE
-)
-_TRACEBACK = re.compile(r'^(?=Traceback \(most recent call last\):|  File "<cell )', re.MULTILINE)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _DATA_FOLDER = re.compile(r"""(?<=["'])/data(?=[/"'])""")
 
@@ -94,9 +84,14 @@ def _notebook(match: Match, problem: Problem, transcript: Transcript, scoring: S
     cells = [_introduction(match, transcript), v4.new_code_cell(_PRINT_AS_THE_SANDBOX)]
     if any(cell.outcome == "interrupted" for cell in transcript.cells):
         cells.append(v4.new_code_cell(_INTERRUPT_AFTER))
-    cells += [cell for step in steps_of(transcript) for cell in _cells(step)]
-    facts = match.facts(problem.quantity.unit, scoring, most_numbers=None)
+    cells += [cell for passage in passages(transcript) for cell in _cells(passage)]
+    facts = match.facts(problem, scoring, most=None)
     cells.append(_words("Result", "\n".join(f"{name}: {fact}" for name, fact in facts.items())))
+    if not match.question.withheld:
+        picture = answer_picture(problem, match.question.truth.answer, match.attempt.answer)
+        attached = {"answer.png": {"image/png": base64.b64encode(picture).decode()}}
+        image = "![The answer over the data](attachment:answer.png)"
+        cells.append(v4.new_markdown_cell(image, attachments=attached))
     for number, cell in enumerate(cells):
         cell.id = f"cell-{number}"
     for count, cell in enumerate((cell for cell in cells if cell.cell_type == "code"), start=1):
@@ -119,16 +114,14 @@ def _introduction(match: Match, transcript: Transcript) -> Any:
 
 def _words(title: str, text: str) -> Any:
     # In a fence, so that nothing a model wrote becomes a link, an image or HTML.
-    return v4.new_markdown_cell(f"**{title}**\n\n{fenced(text)}")
+    return v4.new_markdown_cell(f"**{escaped(title)}**\n\n{fenced(text)}")
 
 
-def _cells(step: Step) -> Iterator[Any]:
+def _cells(step: Passage) -> Iterator[Any]:
     if not (cell := step.cell):
         yield _words(step.title, step.text)
     elif cell.outcome != "restarted":
-        yield _code(cell)
-    elif _ONLY_DIED_BEFORE.search(cell.output):
-        yield v4.new_code_cell(_RESET)
+        yield from [v4.new_code_cell(_RESET)] * cell.restarted_before
         yield _code(cell)
     else:
         yield _words(f"{step.title}, not run here because it ended the kernel", cell.code)
@@ -146,16 +139,14 @@ def _code(cell: Cell) -> Any:
 
 
 def _outputs(cell: Cell) -> Iterator[Any]:
-    printed, *failure = [_REMARK.sub("", cell.output)]
-    if cell.outcome != "ok":
-        printed, *failure = _TRACEBACK.split(printed, maxsplit=1)
-    if printed:
-        yield v4.new_output("stream", text=printed.removesuffix("\n") + "\n")
+    # The notes are for the model's sake, and Jupyter would not print them.
+    printed = cell.output.removesuffix(cell.notes).rstrip("\n")
+    if printed := printed.removesuffix(cell.traceback.rstrip("\n")).rstrip("\n"):
+        yield v4.new_output("stream", text=printed + "\n")
     if cell.data is not None:
         yield v4.new_output("display_data", {"text/plain": str(cell.data)})
     for image in cell.images:
         yield v4.new_output("display_data", {"image/png": base64.b64encode(image).decode()})
-    for traceback in failure:
-        lines = traceback.splitlines()
+    if lines := cell.traceback.splitlines():
         name, _, value = lines[-1].partition(": ")
         yield v4.new_output("error", ename=name, evalue=value, traceback=lines)

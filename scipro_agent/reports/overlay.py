@@ -1,17 +1,20 @@
 """Where an answer lies in the picture of its dataset. Sheets and the page both draw these lines."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
+from scipro_agent.reports import frontier
 from scipro_agent.scoring.truth import Answer, Numbers
 from scipro_agent.spectra.arrays import Array
-from scipro_agent.suites.catalog import kinds
+from scipro_agent.suites.catalog import QuestionType, kinds
 from scipro_agent.suites.folders.plausibility import fits, scope_of
 from scipro_agent.suites.folders.units import bracketed
 from scipro_agent.suites.question import Problem
-from scipro_agent.suites.question_type import QuestionType
 from scipro_agent.suites.table import Table
+
+COLOUR_MAP = "inferno"
 
 Polyline = tuple[Array, Array]
 """Across, then upwards. A table's rows run upwards, and a curve's across."""
@@ -26,6 +29,8 @@ class Overlay:
     span: Array
     """The ends of a line that marks a place among the rows."""
     ridge: Array | None
+    trace: Callable[[Answer], list[Polyline]] | None = None
+    """A frontier type's own way to draw its answers."""
 
     @classmethod
     def of(cls, problem: Problem, table: Table, truth: Answer) -> "Overlay":
@@ -41,6 +46,8 @@ class Overlay:
 
     def lines(self, answer: Answer) -> list[Polyline]:
         """None, for an answer that has no place in the picture, as one of the wrong length."""
+        if self.trace:
+            return self.trace(answer)
         numbers = numbers_of(answer)
         numbers[~(np.abs(numbers) < 1e100)] = np.nan
         rows, columns, band = self.rows, self.columns, self.ridge
@@ -64,6 +71,18 @@ class Overlay:
     def _at_row(self, position: float) -> Polyline:
         ends = np.full(2, position)
         return (ends, self.span) if self.columns is None else (self.span, ends)
+
+
+def picture_of(problem: Problem, truth: Answer) -> tuple[Table, Overlay]:
+    """The data that a question asks about, and how answers lie over them."""
+    if frontier.can_draw(problem):
+        table, trace = frontier.picture(problem)
+        assert table.columns is not None
+        return table, Overlay(
+            "parts", table.rows, table.columns, table.columns[[0, -1]], None, trace
+        )
+    table = Table.from_csv(problem.contents[f"{problem.test}.csv"].decode())
+    return table, Overlay.of(problem, table, truth)
 
 
 def numbers_of(answer: Answer) -> Array:

@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress, cycle
 from pathlib import Path
 from statistics import fmean
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 
@@ -13,15 +14,23 @@ from scipro_agent.errors import UsageError
 from scipro_agent.reports import breakdowns, wording
 from scipro_agent.reports.breakdowns import EFFORTS, Breakdown, EffortBreakdown, NoiseDependence
 from scipro_agent.reports.diagnosis import DIAGNOSES, EVENTS
-from scipro_agent.reports.methods import Methods, methods_of
+from scipro_agent.reports.methods import Flags, Methods, gap_commands, methods_of
 from scipro_agent.reports.sections import Mask, Section, SolverScores, sections_of
-from scipro_agent.reports.solvers import CLASSIC, ReportedSolver, only_solvers, solvers_called
+from scipro_agent.reports.solvers import (
+    CLASSIC,
+    COLOURS,
+    ReportedSolver,
+    only_solvers,
+    solvers_called,
+)
+from scipro_agent.runs.secret_seeds import stand_in
 from scipro_agent.runs.store.records import (
     NamedStore,
     Records,
     Spend,
     StoredQuestion,
     read_records,
+    without_home,
 )
 from scipro_agent.scoring.statistics import Estimate, Floats, mean_difference, mean_score
 from scipro_agent.scoring.truth import Scoring
@@ -69,6 +78,11 @@ class Standing:
     @property
     def unscored(self) -> int:
         return sum(self.statuses.values()) - self.scored
+
+    @property
+    def cost_of_attempt(self) -> float | None:
+        """All that was spent, over the scored attempts."""
+        return None if self.spend.unpriced or not self.scored else self.spend.cost / self.scored
 
 
 @dataclass(frozen=True)
@@ -123,6 +137,10 @@ class Summary:
     failures: list[Failure]
     """The unscored first, and of those the commonest."""
     methods: Methods
+    gaps: list[Flags]
+    """The commands that would give every solver the questions that it lacks."""
+    not_shared: int
+    """How many questions --common left out."""
 
     def every_difference(self) -> list[Difference]:
         """Each pair of solvers once: the higher on the leaderboard minus the lower."""
@@ -142,6 +160,13 @@ class Report:
     summaries: list[Summary]
     by_resolution: dict[str, list[Breakdown]]
     """The breakdowns that span sections, by their names in --by."""
+
+    @property
+    def colours(self) -> dict[str, str]:
+        """Each model's, by its title."""
+        solvers = [s.solver for summary in self.summaries for s in summary.leaderboard]
+        titles = dict.fromkeys(solver.title for solver in solvers if not solver.is_baseline)
+        return dict(zip(titles, cycle(COLOURS), strict=False))
 
 
 def select_records(
@@ -167,7 +192,10 @@ def _single_filters(selection: Selection) -> Iterable[tuple[str, Selection]]:
     lists = {"patterns": "questions", "noise": "noise", "seeds": "seed", "rungs": "rung"}
     for field, flag in lists.items():
         for value in getattr(selection, field):
-            yield f"--{flag} {value}", replace(everything, **{field: (value,)})
+            wanted: dict[str, Any] = {field: (stand_in(value) if field == "seeds" else value,)}
+            yield f"--{flag} {value}", replace(everything, **wanted)
+    if selection.secret:
+        yield "--seed secret", Selection(secret=True)
     for field in ("suite", "resolution", "intensity"):
         if (value := getattr(selection, field)) is not None:
             yield f"--{field} {value}", replace(everything, **{field: value})
@@ -192,10 +220,19 @@ def _contents(questions: list[StoredQuestion]) -> str:
 
 
 def build_report(
-    records: Records, scoring: Scoring, by: Sequence[str] = (), versus: str | None = None
+    records: Records,
+    scoring: Scoring,
+    by: Sequence[str] = (),
+    versus: str | None = None,
+    *,
+    common: bool = False,
 ) -> Report:
+    """With `common`, each section keeps only the questions that all its solvers have scores on."""
     breakdowns.check_dimensions(by)
     sections = sections_of(records, scoring)
+    whole = {section.key: section for section in sections}
+    if common:
+        sections = sections_of(records := _shared(records, sections), scoring)
     everyone = [result.solver for section in sections for result in section.results]
     rivals = solvers_called(versus, everyone, "--versus") if versus else None
     # A title names its solver alone, although it also begins the titles of that solver's variants.
@@ -206,13 +243,36 @@ def build_report(
     return Report(
         records,
         scoring,
-        [_summary(section, scoring, own, rivals) for section in sections],
+        [_summary(s, whole[s.key], records, scoring, own, rivals) for s in sections],
         {name: breakdowns.by_resolution(sections, name) for name in spanning},
     )
 
 
+def _shared(records: Records, sections: list[Section]) -> Records:
+    kept: list[StoredQuestion] = []
+    for section in sections:
+        results = [r for r in section.results if not r.solver.is_baseline] or section.results
+        kept += compress(
+            section.questions, np.isfinite(np.sum([r.scores for r in results], axis=0))
+        )
+    if sections and not kept:
+        raise UsageError("No question has a score from every solver. Name fewer with --model.")
+    problems = {question.problem for question in kept}
+    return replace(
+        records,
+        questions=kept,
+        attempts=[attempt for attempt in records.attempts if attempt.problem in problems],
+        unfinished=[attempt for attempt in records.unfinished if attempt.problem in problems],
+    )
+
+
 def _summary(
-    section: Section, scoring: Scoring, by: Sequence[str], rivals: list[ReportedSolver] | None
+    section: Section,
+    whole: Section,
+    records: Records,
+    scoring: Scoring,
+    by: Sequence[str],
+    rivals: list[ReportedSolver] | None,
 ) -> Summary:
     standings = [_standing(result, section) for result in section.results]
     standings.sort(key=lambda s: (not s.ranked, -s.score.mean if s.score else 1))
@@ -222,7 +282,7 @@ def _summary(
     if any(label.rung for label in section.labels):  # A ladder's one score says little.
         by = list(dict.fromkeys(["rung", "type", *by]))
     failures = Counter(
-        (attempt.status, attempt.reason)
+        (attempt.status, without_home(attempt.reason))
         for result in section.results
         for attempt in result.attempts
         if attempt.status != "answered"
@@ -240,7 +300,9 @@ def _summary(
             (Failure(*cause, count) for cause, count in failures.most_common()),
             key=lambda failure: failure.status in SCORED,
         ),
-        methods_of(section, scoring, [estimate for estimate in estimates if estimate]),
+        methods_of(section, scoring, list(filter(None, estimates)), records.commitment),
+        [] if records.commitment else gap_commands(whole),
+        len(whole.questions) - len(section.questions),
     )
 
 

@@ -19,6 +19,7 @@ from scipro_agent.runs.store.records import (
     StoredAttempt,
     StoredQuestion,
     read_records,
+    without_home,
 )
 from scipro_agent.scoring.truth import UNNAMED, Scoring, Truth
 from scipro_agent.suites.question import nan_to_null
@@ -126,6 +127,7 @@ def _attempt_columns(attempt: StoredAttempt, solver: ReportedSolver) -> AttemptR
     as_stored = ("repeat", "status", "reason", "turns", "cells", "finished", "server", "isolation")
     as_stored_too = ("cause", "cells_raised", "cells_timed_out", "slips", "revision", "speed")
     return {name: getattr(attempt, name) for name in (*as_stored, *as_stored_too)} | {
+        "reason": without_home(attempt.reason),
         "model": solver.name,
         "solver": solver.title,
         "spec": solver.spec,
@@ -140,11 +142,11 @@ def _attempt_columns(attempt: StoredAttempt, solver: ReportedSolver) -> AttemptR
     }
 
 
-def to_csv(rows: Iterable[AttemptRow]) -> str:
+def to_csv(rows: Iterable[AttemptRow], columns: Sequence[str] = COLUMNS) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(COLUMNS)
-    writer.writerows([_cell(name, row[name]) for name in COLUMNS] for row in rows)
+    writer.writerow(columns)
+    writer.writerows([_cell(name, row[name]) for name in columns] for row in rows)
     return text.getvalue()
 
 

@@ -217,8 +217,11 @@ def _ladder_design(labels: Sequence[Label]) -> Design:
     return Design.of(range(len(labels)), map(stratum, labels))
 
 
-def sections_of(records: Records, scoring: Scoring) -> list[Section]:
-    """Those with a model in two modes first, and those of superseded questions last."""
+def sections_of(records: Records, scoring: Scoring, *, pooled: bool = False) -> list[Section]:
+    """Those with a model in two modes first, and those of superseded questions last.
+
+    `pooled` makes one section of them all.
+    """
     solvers = reported_solvers(records.solvers)
     attempts: dict[str, list[StoredAttempt]] = defaultdict(list)
     for attempt in _baselines_once(records.attempts, solvers):
@@ -228,7 +231,10 @@ def sections_of(records: Records, scoring: Scoring) -> list[Section]:
         unfinished[problem].append((solvers[solver], spend))
 
     sections = []
-    for key, stored in _by_section(records.questions).items():
+    groups = _by_section(records.questions)
+    if pooled:
+        groups = {SectionKey("", None, None, False): [q for each in groups.values() for q in each]}
+    for key, stored in groups.items():
         tried = [q for q in stored if q.problem in attempts or q.problem in unfinished]
         done: dict[ReportedSolver, list[_Assessed]] = defaultdict(list)
         bills: dict[ReportedSolver, list[Spend]] = defaultdict(list)

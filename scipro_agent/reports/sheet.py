@@ -3,34 +3,43 @@
 import io
 import os
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import count, islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib import image, style
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from scipro_agent.errors import UsageError
-from scipro_agent.reports import frontier
-from scipro_agent.reports.overlay import Overlay, axis_labels, edges, numbers_of, shade_limits
+from scipro_agent.reports.overlay import (
+    COLOUR_MAP,
+    axis_labels,
+    edges,
+    numbers_of,
+    picture_of,
+    shade_limits,
+)
 from scipro_agent.reports.wording import shortened
 from scipro_agent.scoring.truth import Answer
 from scipro_agent.suites.question import Label, Problem, Question
 from scipro_agent.suites.selection import is_secret
-from scipro_agent.suites.table import Table
 from scipro_agent.terminal import printable
 
 PANELS_PER_SHEET = 135
 _PANELS_ACROSS = 5
 _TITLE_LENGTH = 40
-_COLOUR_MAP = "inferno"
-_TRUTH_COLOUR, _ANSWER_COLOUR = "#00c8f0", "#6fe01f"  # Neither occurs in the colour map.
+# Neither colour occurs in the colour map.
+TRUTH_LINE: dict[str, Any] = {"color": "#00c8f0"}
+ANSWER_LINE: dict[str, Any] = {"color": "#6fe01f", "linestyle": "--"}
 _STYLE = {"font.size": 7, "axes.titlesize": 8, "axes.linewidth": 0.5, "axes.labelpad": 2}
 
 Pixels = NDArray[np.uint8]
@@ -64,63 +73,62 @@ def _check_destination(out: Path) -> None:
         raise UsageError(f"Cannot write '{out}': permission denied. Choose another --out.")
 
 
-def draw_question(axes: Axes, problem: Problem, truth: Answer, answer: Answer | None = None) -> None:
-    """Draw a question's data, with its truth and an answer wherever they have a place there."""
-    if frontier.can_draw(problem):
-        frontier.draw(axes, problem, truth, answer)
-        return
-    table = Table.from_csv(problem.datasets[problem.test])
-    if table.columns is None:
-        axes.plot(table.rows, table.values, color="0.25", linewidth=0.8)
-    else:
-        low, high = shade_limits(table.values)
-        borders = edges(table.columns), edges(table.rows)
-        axes.pcolorfast(*borders, table.values, cmap=_COLOUR_MAP, vmin=low, vmax=high)
-        axes.ticklabel_format(useOffset=False)
+def draw_question(
+    panels: Sequence[Axes], problem: Problem, truth: Answer, answers: Sequence[Sequence[Answer]]
+) -> bool:
+    """Draw the data and the truth in each panel, with its answers. False if they have no place."""
+    table, overlay = picture_of(problem, truth)
     across, up = axis_labels(table)
-    axes.set_xlabel(across, parse_math=False)
-    axes.set_ylabel(up, parse_math=False)
-    # Freeze the limits, so that a wild answer cannot shrink the data to a dot.
-    axes.set_xlim(axes.get_xlim())
-    axes.set_ylim(axes.get_ylim())
-    overlay = Overlay.of(problem, table, truth)
-    for x, y in overlay.lines(truth):
-        axes.plot(x, y, color=_TRUTH_COLOUR, linewidth=1.2)
-    for x, y in [] if answer is None else overlay.lines(answer):
-        axes.plot(x, y, "--", color=_ANSWER_COLOUR, linewidth=1.2)
+    true_lines = overlay.lines(truth)
+    width = 1.2 if len(true_lines) < 20 else 0.6
+    for axes, own in zip(panels, answers, strict=True):
+        if table.columns is None:
+            axes.plot(table.rows, table.values, color="0.25", linewidth=0.8)
+        else:
+            low, high = shade_limits(table.values)
+            borders = edges(table.columns), edges(table.rows)
+            axes.pcolorfast(*borders, table.values, cmap=COLOUR_MAP, vmin=low, vmax=high)
+            axes.ticklabel_format(useOffset=False)
+        axes.set_xlabel(across, parse_math=False)
+        axes.set_ylabel(up, parse_math=False)
+        # Freeze the limits, so that a wild answer cannot shrink the data to a dot.
+        axes.set_xlim(axes.get_xlim())
+        axes.set_ylim(axes.get_ylim())
+        given = [line for answer in own for line in overlay.lines(answer)]
+        for lines, look in ((true_lines, TRUTH_LINE), (given, ANSWER_LINE)):
+            segments = [np.column_stack(line) for line in lines]
+            axes.add_collection(LineCollection(segments, linewidth=width, **look), autolim=False)
+    return bool(true_lines)
 
 
 def answer_picture(problem: Problem, truth: Answer, answer: Answer | None) -> bytes:
     """A PNG of a question's data, with the truth and an answer drawn over them."""
-    is_frontier = frontier.can_draw(problem)
-    key = {
-        "truth": frontier.TRUTH_COLOUR if is_frontier else _TRUTH_COLOUR,
-        "no answer" if answer is None else "answer": (
-            frontier.ANSWER_COLOUR if is_frontier else _ANSWER_COLOUR
-        ),
-    }
-    with _styled({"font.size": 9}):
+    with styled({"font.size": 9}):
         figure = Figure(figsize=(6.4, 5.6), dpi=100)
-        draw_question(figure.add_axes((0.13, 0.09, 0.84, 0.85)), problem, truth, answer)
-        for place, (name, colour) in enumerate(key.items()):
-            figure.text(0.13 + 0.12 * place, 0.96, f"■ {name}", color=colour, weight="bold")
-        figure.savefig(file := io.BytesIO(), format="png", pil_kwargs={"compress_level": 1})
+        axes = figure.add_axes((0.13, 0.09, 0.84, 0.85))
+        answers = [] if answer is None else [answer]
+        if draw_question([axes], problem, truth, [answers]):
+            key = [Line2D([], [], **TRUTH_LINE), Line2D([], [], **ANSWER_LINE)][: 1 + len(answers)]
+            figure.legend(
+                key, ["truth", "answer"][: len(key)], loc="upper center", ncols=2, frameon=False
+            )
+        figure.savefig(file := io.BytesIO(), format="png")
     return file.getvalue()
 
 
 @contextmanager
-def _styled(settings: dict[str, float]) -> Iterator[None]:
+def styled(settings: Mapping[str, Any]) -> Iterator[None]:
     """Matplotlib's own defaults, whatever the user's are, and these on top."""
-    with style.context(["default", settings]), warnings.catch_warnings():
+    with style.context(["default", dict(settings)]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         yield
 
 
 def _panel(question: Question) -> Pixels:
-    with _styled(_STYLE):
+    with styled(_STYLE):
         figure = Figure(figsize=(2.8, 2.4), dpi=100)
         axes = figure.add_axes((0.2, 0.15, 0.76, 0.7))
-        draw_question(axes, question.problem, question.truth.answer)
+        draw_question([axes], question.problem, question.truth.answer, [[]])
         title = f"{_name(question.label)}\n{_caption(question)}"
         axes.set_title(title, parse_math=False, pad=3, y=1)
         for axis in (axes.xaxis, axes.yaxis):

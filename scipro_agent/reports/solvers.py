@@ -20,6 +20,12 @@ MODES = ("text", "image", "sandbox", "baseline")
 MODEL_SETTINGS = ("effort", "max_tokens", "extra", "system")
 """Those that a model has in every mode."""
 
+COLOURS = (
+    *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"),
+    *("#332288", "#882255", "#999933", "#44aa99", "#aa4499", "#664422"),
+)
+"""For models. From the colour-blind safe palettes of Okabe and Ito and of Tol."""
+
 _LONGEST_VALUE = 40
 _PRINTED_NAME = re.compile(
     rf"(?P<name>.*?)(?: \((?P<variant>.*)\))?(?: ?†)?(?:[,:] ?(?P<mode>{'|'.join(MODES)})†?)?", re.S
@@ -141,7 +147,7 @@ def _traits(solver: StoredSolver) -> dict[str, str]:
     return {name: text for name, text in traits.items() if text}
 
 
-def _variant(solver: StoredSolver, namesakes: list[tuple[str, dict[str, str]]]) -> str:
+def _variant(solver: StoredSolver, namesakes: Sequence[tuple[str, dict[str, str]]]) -> str:
     def is_shown(name: str, text: str) -> bool:
         # That text mode has no turn limit is no difference worth naming.
         everywhere = name.partition(".")[0] in (*MODEL_SETTINGS, "source", "model", "server")

@@ -1,4 +1,4 @@
-"""The report in a terminal of any width. A name may be shortened or folded, but no figure is cut."""
+"""The report in a terminal of any width. A name may be folded, but no figure is cut."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,7 +11,17 @@ from rich.table import Table
 from rich.text import Text
 
 from scipro_agent.reports.blocks import (
-    Bar, Block, Command, FigureTable, Graphic, Heading, Note, Paragraph, Row, TextTable, Track,
+    Bar,
+    Block,
+    Command,
+    FigureTable,
+    Graphic,
+    Heading,
+    Note,
+    Paragraph,
+    Row,
+    TextTable,
+    Track,
 )
 from scipro_agent.reports.document import brief_blocks
 from scipro_agent.reports.report import build_report

@@ -45,7 +45,11 @@ def listed(items: Iterable[object]) -> str:
 def numbered(noun: str, values: Sequence[object]) -> str:
     """Such as "seed 0", "seeds 0 and 2" or "rungs 1 to 8"."""
     first = values[0]
-    if len(values) > 2 and isinstance(first, int) and [*values] == [*range(first, first + len(values))]:
+    if (
+        len(values) > 2
+        and isinstance(first, int)
+        and [*values] == [*range(first, first + len(values))]
+    ):
         return f"{noun}s {first} to {values[-1]}"
     return f"{noun}{'s' * (len(values) > 1)} {listed(values)}"
 

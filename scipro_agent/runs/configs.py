@@ -58,7 +58,7 @@ class SolverConfig:
 
 
 def build_solvers(
-    specs: Sequence[Spec], settings: Settings, time_limit: float = SandboxRules.time_limit
+    specs: Sequence[Spec], settings: Settings, time_limit: float | None = None
 ) -> list[SolverConfig]:
     """Each model's modes come side by side. `time_limit` is the default of the questions' suite."""
     named = list(dict.fromkeys(specs)) or [DEFAULT]
@@ -83,7 +83,9 @@ def with_references(configs: Sequence[SolverConfig], *, wanted: bool) -> list[So
     servers: dict[tuple[str, object], SolverConfig] = {}
     for config in configs:
         distinct.setdefault(config.key, config)
-        first = servers.setdefault((config.solver.name, config.solver.settings.get("label")), config)
+        first = servers.setdefault(
+            (config.solver.name, config.solver.settings.get("label")), config
+        )
         if first.server != config.server:
             raise UsageError(
                 f"{config.title} is named at two servers, {first.server} and {config.server}. "
@@ -91,7 +93,10 @@ def with_references(configs: Sequence[SolverConfig], *, wanted: bool) -> list[So
             )
     names = {config.solver.name for config in configs}
     added = [name for name in REFERENCES if wanted and name not in names]
-    return [*distinct.values(), *(SolverConfig(BaselineSolver(programs.baseline(n))) for n in added)]
+    return [
+        *distinct.values(),
+        *(SolverConfig(BaselineSolver(programs.baseline(n))) for n in added),
+    ]
 
 
 def is_agent(spec: Spec) -> bool:
@@ -116,7 +121,9 @@ def _models(specs: Sequence[str], settings: Settings, rules: SandboxRules) -> li
         for mode in settings.mode:
             solver = ModelSolver(model, mode, rules if mode == "sandbox" else None, system)
             server = public_url(model)
-            configs.append(SolverConfig(solver, settings.repeats, price, server, settings.same_model))
+            configs.append(
+                SolverConfig(solver, settings.repeats, price, server, settings.same_model)
+            )
     return configs
 
 
@@ -170,7 +177,9 @@ def _functions(functions: Sequence[Solve], label: str | None) -> list[SolverConf
     seen: Counter[str] = Counter()
     for function in functions:
         if not callable(function):
-            raise UsageError(f"A solver is a name such as 'openai/NAME' or a function: {function!r}.")
+            raise UsageError(
+                f"A solver is a name such as 'openai/NAME' or a function: {function!r}."
+            )
         inner = getattr(function, "func", function)
         seen[name := f"function/{getattr(inner, '__name__', type(inner).__name__)}"] += 1
         numbered = name if seen[name] == 1 else f"{name}-{seen[name]}"

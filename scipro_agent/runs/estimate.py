@@ -108,7 +108,9 @@ class _Estimator:
         if store and self._measured and isinstance(solver, ModelSolver) and not solver.rules:
             # A single request's input follows from its question, which may be of any size.
             sample = self._measured[:: -(-len(self._measured) // 8)]
-            guessed = sum(_prompt_tokens(solver, store.problem(key.problem))[0] for key, _ in sample)
+            guessed = sum(
+                _prompt_tokens(solver, store.problem(key.problem))[0] for key, _ in sample
+            )
             self._read_per_guessed = sum(usages[0].input for _, usages in sample) / guessed
 
     def add(self, problem: Problem, done: set[AttemptKey]) -> None:
@@ -128,7 +130,10 @@ class _Estimator:
                 return
             most = window
         self._fitting += to_do
-        for spend, prompt, habit in ((estimate.low, fewest, TERSE), (estimate.high, most, THOROUGH)):
+        for spend, prompt, habit in (
+            (estimate.low, fewest, TERSE),
+            (estimate.high, most, THOROUGH),
+        ):
             if self._read_per_guessed:
                 usages = [expected_usage(solver.model, prompt, 0)]
             else:

@@ -6,12 +6,12 @@ from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import Any
 
 from scipro_agent.errors import InfrastructureError, UsageError
 from scipro_agent.runs.batches import Batching
 from scipro_agent.runs.budget import Budget
-from scipro_agent.runs.cluster import cluster_executor
 from scipro_agent.runs.configs import SolverConfig
 from scipro_agent.runs.estimate import Estimate, estimate_run
 from scipro_agent.runs.executor import Executor, LocalExecutor, Say
@@ -71,9 +71,15 @@ def execute_run(
 
 def _executor(jobs: Sequence[Job], settings: Settings, say: Say) -> Executor:
     solvers = [config.solver for config in dict.fromkeys(job.config for job in jobs)]
-    if solvers and settings.scheduler is not None:
-        return cluster_executor(solvers, settings, say)
-    return LocalExecutor(solvers, settings, say)
+    if not solvers or settings.scheduler is None:
+        return LocalExecutor(solvers, settings, say)
+    if not find_spec("distributed"):
+        raise UsageError(
+            "--scheduler needs Dask. Install it with: pip install 'scipro-agent[cluster]'"
+        )
+    from scipro_agent.runs.cluster import ClusterExecutor
+
+    return ClusterExecutor(solvers, settings, say)
 
 
 def _do_jobs(batching: Batching, executor: Executor, ledger: Ledger, watcher: Watcher) -> None:
@@ -154,7 +160,9 @@ class Runner:
                 finally:
                     self._ledger.budget.leave(job.key, scored=False)
         except Exception as fault:
-            if not (isinstance(fault, InfrastructureError | UsageError) or self._ledger.halt_reason):
+            if not (
+                isinstance(fault, InfrastructureError | UsageError) or self._ledger.halt_reason
+            ):
                 self.bug = fault
             self._ledger.halt(str(fault) or type(fault).__name__)
         finally:

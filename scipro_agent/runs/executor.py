@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 from scipro_agent.providers.catalog import check
+from scipro_agent.runs.ledger import AttemptRecorder
 from scipro_agent.runs.settings import Settings
 from scipro_agent.solvers.programs import ScriptSolver
 from scipro_agent.solvers.protocol import Recorder, Solver, attempt
@@ -32,7 +33,9 @@ class Executor(Protocol):
         """What the store should record of it."""
         ...
 
-    def attempt(self, solver: Solver, problem: Problem, recorder: Recorder) -> Outcome | None:
+    def attempt(
+        self, solver: Solver, problem: Problem, recorder: AttemptRecorder
+    ) -> Outcome | None:
         """Blocks, and is called from many threads. It raises only if it can do no more at all."""
         ...
 

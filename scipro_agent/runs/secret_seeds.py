@@ -5,11 +5,13 @@ a stand-in: a hash of it, by which it is found again.
 """
 
 import hashlib
+import hmac
 import os
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from platformdirs import user_state_path
 
@@ -48,7 +50,30 @@ def new_seed() -> int:
 def folder_seed() -> int:
     """The secret seed of the working folder, for a program that names no store as it draws."""
     name = hashlib.sha256(os.fsencode(Path.cwd())).hexdigest()[:16]
-    if not (path := _folder() / f"folder-{name}").exists():
+    return _lasting(f"folder-{name}")
+
+
+def store_seeds(store: Path) -> list[int]:
+    """What `--seed secret` means for a store: its own secret seeds, or else a new one."""
+    return stored_seeds(store) or [new_seed()]
+
+
+class Commitment(NamedTuple):
+    text: str
+    """A salt and the seeds. Whoever is shown it later can check the digest."""
+    digest: str
+
+
+def commitment(seeds: Iterable[int]) -> Commitment:
+    """The salt keeps a small seed from being found by trying each."""
+    listed = ",".join(map(str, sorted(real_seed(s) if is_secret(s) else s for s in seeds)))
+    salt = hmac.digest(str(_lasting("salt")).encode(), listed.encode(), "sha256").hex()[:32]
+    text = f"{salt}:{listed}"
+    return Commitment(text, hashlib.sha256(text.encode()).hexdigest())
+
+
+def _lasting(name: str) -> int:
+    if not (path := _folder() / name).exists():
         _write(path, new_seed())
     return int(path.read_text())
 
@@ -58,7 +83,9 @@ def stored_seeds(store: Path) -> list[int]:
     if not holds_store(store):
         return []
     with StoreReader(store) as reader:
-        seeds = {codec.decode_label(row[0]).seed for row in reader.query("SELECT label FROM questions")}
+        seeds = {
+            codec.decode_label(row[0]).seed for row in reader.query("SELECT label FROM questions")
+        }
     return [real_seed(seed) for seed in sorted(seed for seed in seeds if seed and is_secret(seed))]
 
 

@@ -15,6 +15,10 @@ ModelMode = Literal["text", "image", "sandbox"]
 Dollars = Annotated[float, Field(ge=0)]
 Seconds = Annotated[float, Field(gt=0, le=1_000_000)]
 
+SANDBOX_SETTINGS = (
+    *("sandbox", "packages", "max_turns", "cell_timeout", "time_limit", "images", "inline_tables"),
+)
+
 
 class Options(TypedDict, total=False):
     """Settings as a caller gives them. None means the default."""
@@ -49,7 +53,9 @@ class Options(TypedDict, total=False):
 def _modes(given: object) -> object:
     names = given if isinstance(given, list | tuple) else [given]
     words = (word.strip() for name in names for word in str(name).split(","))
-    return [*dict.fromkeys(m for w in words for m in (("text", "sandbox") if w == "both" else (w,)))]
+    return [
+        *dict.fromkeys(m for w in words for m in (("text", "sandbox") if w == "both" else (w,)))
+    ]
 
 
 def _requirements(given: Any) -> object:
@@ -71,7 +77,7 @@ class Settings(BaseModel):
     label: str | None = Field(default=None, pattern=r"^\S([^\p{C}]*\S)?$", max_length=80)
     same_model: bool = False
     effort: str | None = None
-    max_tokens: int | None = Field(default=None, ge=1)
+    max_tokens: int | None = Field(default=None, ge=1, le=100_000_000)
     extra: dict[str, JsonValue] = {}
     system: Path | None = None
     price: tuple[Dollars, Dollars] | None = None
@@ -96,11 +102,11 @@ class Settings(BaseModel):
     def folder(self) -> Path:
         return self.out.expanduser()
 
-    def rules(self, default_time_limit: float = SandboxRules.time_limit) -> SandboxRules:
+    def rules(self, suites_time_limit: float | None = None) -> SandboxRules:
         return SandboxRules(
             max_turns=self.max_turns,
             cell_timeout=self.cell_timeout,
-            time_limit=self.time_limit or default_time_limit,
+            time_limit=self.time_limit or suites_time_limit or SandboxRules.time_limit,
             images=self.images,
             inline_tables=self.inline_tables,
             extra_packages=self.packages,
@@ -117,7 +123,8 @@ def validate(options: Mapping[str, Any]) -> Settings:
         if fault["type"] == "extra_forbidden":
             raise unknown_setting(name, list(Settings.model_fields)) from None
         why = "It takes one line of text" if name == "label" else fault["msg"]
-        given = repr(fault["input"])[:80]
+        is_huge = isinstance(fault["input"], int) and abs(fault["input"]) > 10**20
+        given = "so large" if is_huge else repr(fault["input"])[:80]
         raise UsageError(f"--{name.replace('_', '-')} cannot be {given}. {why}.") from None
     if settings.batch and settings.mode == ("sandbox",):
         raise UsageError("--batch is for text mode: a batch cannot run a tool. Add --mode text.")

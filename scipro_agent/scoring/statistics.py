@@ -29,6 +29,8 @@ class Estimate:
     high: float | None = None
     varies: Literal["within_strata", "clusters", "repeats"] | None = None
     """What the interval treats as drawn at random."""
+    standard_error: float | None = None
+    """Known from two clusters on, although an interval needs more."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,14 +82,14 @@ def _estimate(values: Floats, design: Design, *, bounded: bool) -> Estimate | No
         strata = np.zeros(residuals.size, np.intp)
     parts = _variance_parts(residuals, strata)
     # Scores that never vary say nothing about how much they might.
-    if parts.size < MIN_CLUSTERS or parts.sum() < 1e-24:
-        return Estimate(mean, count, parts.size)
+    error = math.sqrt(parts.sum()) if parts.sum() > 1e-24 else None
+    if parts.size < MIN_CLUSTERS or error is None:
+        return Estimate(mean, count, parts.size, standard_error=error)
     freedom = _effective_freedom(parts, parts.size - int(strata.max()) - 1)
-    margin = student_t_975(freedom) * math.sqrt(parts.sum())
+    margin = student_t_975(freedom) * error
     low, high = _in_log_odds(mean, margin) if bounded else (mean - margin, mean + margin)
-    return Estimate(
-        mean, count, parts.size, low, high, "within_strata" if stratified else "clusters"
-    )
+    varies: Literal["within_strata", "clusters"] = "within_strata" if stratified else "clusters"
+    return Estimate(mean, count, parts.size, low, high, varies, error)
 
 
 def _variance_parts(residuals: Floats, strata: Indices) -> Floats:

@@ -112,6 +112,20 @@ class Truth:
         total = sum(true.log_error(given.get(name, [])) for name, true in self.values.items())
         return total / len(self.values)
 
+    def agrees_with(self, other: "Truth") -> bool:
+        """Whether the two are the same, but for rounding."""
+
+        def numbers(true: TrueValue) -> np.ndarray:
+            return np.append(true.value, [true.gamma, true.authors_gamma, true.period or 0])
+
+        def layout(truth: Truth) -> list[object]:
+            return [(name, t.form, np.shape(t.value)) for name, t in truth.values.items()]
+
+        return layout(self) == layout(other) and all(
+            np.allclose(numbers(true), numbers(other.values[name]), 1e-9, 0, equal_nan=True)
+            for name, true in self.values.items()
+        )
+
     def _by_name(self, answer: Answer) -> Mapping[str, Value]:
         return answer if isinstance(answer, dict) else {next(iter(self.values)): answer}
 

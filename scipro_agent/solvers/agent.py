@@ -102,8 +102,13 @@ class AgentEpisode:
                 f"provider only. Give ask({spec!r}, …) a base_url of its own."
             )
         (model,) = name_models(
-            [spec], base_url=url, effort=flags.effort, max_tokens=flags.max_tokens, extra=flags.extra,
- key_variable=flags.key_variable if url == flags.base_url else None)
+            [spec],
+            base_url=url,
+            effort=flags.effort,
+            max_tokens=flags.max_tokens,
+            extra=flags.extra,
+            key_variable=flags.key_variable if url == flags.base_url else None,
+        )
         return model
 
     @contextmanager

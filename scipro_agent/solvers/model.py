@@ -84,7 +84,7 @@ class ModelSolver:
             prompt = sandbox_prompt(problem, inline_tables=self.rules.inline_tables)
         else:
             prompt = image_prompt(problem) if self.mode == "image" else text_prompt(problem)
-        tool = self.rules and self.rules.tool_description(own_loop=True)
+        tool = self.rules.tool_description(own_loop=True) if self.rules else None
         return PromptStep(prompt.words, bool(prompt.tables), tool, self.system), prompt
 
     def solve(self, context: Context) -> Answer:
@@ -93,7 +93,7 @@ class ModelSolver:
         loop = ModelLoop(self, problem, transcript, recorder.any_call_ran)
         if transcript.replies:
             transcript.add(ResumeStep())
-        episode = self.rules and context.episode(self.rules)
+        episode = context.episode(self.rules) if self.rules else None
         with episode or nullcontext():
             if episode:
                 episode.resume()

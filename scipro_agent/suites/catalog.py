@@ -1,13 +1,14 @@
 """Question types, and the built-in ones as the TOML files in `questions/` describe them."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from functools import cache
 from importlib.resources import files
 from types import MappingProxyType
 from typing import Any
 
+from scipro_agent.errors import UsageError
 from scipro_agent.scoring.truth import Form
 
 Ranges = Mapping[str, tuple[float, float]]
@@ -91,6 +92,16 @@ def default_time_limit(suite: str | None) -> float | None:
     """The seconds that a solver gets on this suite, if the suite has its own default."""
     limit: float | None = suite_settings()["time_limit"].get(suite)
     return limit
+
+
+def shared_time_limit(suites: Iterable[str | None]) -> float | None:
+    """The default time limit of the suites of one run, which must agree on it."""
+    if len(limits := set(map(default_time_limit, suites))) > 1:
+        raise UsageError(
+            "The frontier suite has a time limit of its own, so run it apart from the others. "
+            "Both runs can share one store."
+        )
+    return limits.pop() if limits else None
 
 
 def _read(name: str) -> _Entry:

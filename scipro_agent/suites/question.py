@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from scipro_agent.scoring.truth import UNNAMED, Answer, Form, Numbers, Quantity, Truth
-from scipro_agent.suites.question_type import QuestionType
+from scipro_agent.suites.catalog import QuestionType
 
 EXAMPLES_FILE = "examples.json"
 

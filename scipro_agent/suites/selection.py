@@ -45,6 +45,11 @@ class Selection:
         path = Path(self.suite or "").expanduser()
         return path.suffix == ".py" and not os.path.isdir(path)  # noqa: PTH112 (it never raises)
 
+    @property
+    def has_seeds(self) -> bool:
+        """Whether its questions are drawn, rather than read from a folder."""
+        return self.suite in (None, *BUILT_IN_SUITES) or self.is_simulator
+
     def names(self, question_id: str, question_type: str) -> bool:
         """Whether the patterns take in this id or this type."""
         return not self.patterns or any(

@@ -20,8 +20,8 @@ from scipro_agent.reports.report import build_report
 from scipro_agent.runs.store.records import read_records
 from scipro_agent.runs.store.writer import Store
 from scipro_agent.sandboxes.protocol import Cell
+from scipro_agent.suites.catalog import QuestionType
 from scipro_agent.suites.question import Label
-from scipro_agent.suites.question_type import QuestionType
 from scipro_agent.suites.selection import Selection
 from scipro_agent.suites.statement import pose
 from scipro_agent.suites.table import Table

@@ -4,16 +4,15 @@ import numpy as np
 import pytest
 from matplotlib import image
 from matplotlib.figure import Figure
+from scipro_agent.reports.spectrum import draw_spectrum
 
 from scipro_agent.errors import UsageError
 from scipro_agent.reports import sheet
 from scipro_agent.reports.overlay import Overlay
 from scipro_agent.reports.page.pictures import marks_of, spectrum_of
-from scipro_agent.reports.spectrum import draw_spectrum
-from scipro_agent.suites.catalog import kinds
+from scipro_agent.suites.catalog import QuestionType, kinds
 from scipro_agent.suites.drawing import draw_suite
 from scipro_agent.suites.question import Label
-from scipro_agent.suites.question_type import QuestionType
 from scipro_agent.suites.selection import Selection
 from scipro_agent.suites.statement import pose
 from scipro_agent.suites.table import Table

@@ -4,10 +4,10 @@ import math
 import numpy as np
 import psutil
 import pytest
+from scipro_agent.solvers.fingerprint import fingerprint
 
 import scipro_agent
 from scipro_agent.errors import InfrastructureError
-from scipro_agent.solvers.fingerprint import fingerprint
 from scipro_agent.solvers.resources import Resources
 from tests.support.runs import edges, only_row
 

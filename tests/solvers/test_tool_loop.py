@@ -1,11 +1,11 @@
 import json
 
 import pytest
+from scipro_agent.solvers.tool_loop import LAST_TURN
 
 import scipro_agent
 from scipro_agent.runs.keys import AttemptKey
 from scipro_agent.runs.store.reader import StoreReader
-from scipro_agent.solvers.tool_loop import LAST_TURN
 from tests.support.loopback import OVERFLOW, PREFIXES, Failure, Loopback, Step
 from tests.support.runs import FIT_THE_EDGE, edges, only_row, run_model
 

@@ -8,8 +8,8 @@ from scipro_agent.runs.keys import AttemptKey
 from scipro_agent.runs.store.writer import Store
 from scipro_agent.scoring.truth import Truth
 from scipro_agent.suites.catalog import recipes
-from scipro_agent.suites.order import question_id
 from scipro_agent.suites.question import Label, Problem, Question
+from scipro_agent.suites.selection import question_id
 from scipro_agent.transcript import Outcome, Transcript, Turn
 
 SANDBOX = {

@@ -1,9 +1,6 @@
 """SciPro Arena as a task of Inspect AI.
 
-Our own solvers do the attempt. Only the model that they ask is Inspect's.
-
-    entry → task → solver → relay → our solver, on a thread → bench → Inspect's model
-                 → scorer
+Our own loop, episode and scorer do the attempt. Only the model that they ask is Inspect's.
 """
 
 from importlib.util import find_spec

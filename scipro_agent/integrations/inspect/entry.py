@@ -21,9 +21,8 @@ def scipro_arena(mode: str = "sandbox", **options: Any) -> Task:
 
 @scorer(metrics=[mean(), stderr(cluster="cluster")])
 def lorentzian(scoring: str = "standard") -> Scorer:
-    """The Lorentzian score of the answer. `scoring` is standard or authors."""
-    from scipro_agent.integrations.inspect.arguments import read_scoring
-    from scipro_agent.integrations.inspect.scorer import score_of
+    """The Lorentzian score of the answer. `scoring` is standard, authors or gaussian."""
+    from scipro_agent.integrations.inspect.task import read_scoring, score_of
 
     checked = read_scoring(scoring)
 

@@ -2,25 +2,43 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
+from inspect_ai import model as theirs
 from inspect_ai.model import (
     ChatMessage,
     ChatMessageAssistant,
     ChatMessageTool,
+    ChatMessageUser,
     ContentImage,
+    ContentReasoning,
     ContentText,
     ModelOutput,
     ModelUsage,
 )
+from inspect_ai.model._generate_config import active_generate_config
 from inspect_ai.tool import ToolInfo, ToolParams
 
-from scipro_agent.providers import tool
-from scipro_agent.providers.errors import ContextOverflow, ProviderError
-from scipro_agent.providers.failures import Complaint
-from scipro_agent.providers.images import data_url
-from scipro_agent.providers.protocol import Conversation, Model, Reply, Stop, ToolResult, Usage
-from scipro_agent.providers.truncation import refuse_if_cut
+from scipro_agent.providers import faults, tool
+from scipro_agent.providers.errors import (
+    ContextOverflow,
+    ProviderError,
+    ServerCap,
+    ServerError,
+    Transient,
+)
+from scipro_agent.providers.images import data_url, within_limits
+from scipro_agent.providers.protocol import (
+    Conversation,
+    Message,
+    Model,
+    Reply,
+    Stop,
+    ToolResult,
+    Usage,
+)
 
 _CUT_SHORT: dict[str, Stop] = {
     "max_tokens": "token_limit",
@@ -39,14 +57,19 @@ def content(text: str, images: Sequence[bytes]) -> str | list[Any]:
     return [ContentText(text=text), *plots] if plots else text
 
 
-def tool_messages(
-    conversation: Conversation, request: ChatMessageAssistant
-) -> Iterator[ChatMessageTool]:
-    calls = request.tool_calls or []
-    results = [m for m in conversation.messages if isinstance(m, ToolResult)]
-    for call, result in zip(calls, results[len(results) - len(calls) :], strict=True):
-        told = content(tool.result_text(result), result.images)
-        yield ChatMessageTool(content=told, tool_call_id=call.id, function=call.function)
+def since_last_reply(
+    conversation: Conversation, reply: ChatMessageAssistant
+) -> Iterator[ChatMessage]:
+    """What our loop has to say to the model's last reply."""
+    newest_first = reversed(within_limits(conversation).messages)
+    told = list(takewhile(lambda message: not isinstance(message, Reply), newest_first))[::-1]
+    names = {call.id: call.function for call in reply.tool_calls or []}
+    for message in told:
+        if isinstance(message, ToolResult):
+            result, call = content(tool.result_text(message), message.images), message.call_id
+            yield ChatMessageTool(content=result, tool_call_id=call, function=names[call])
+        elif isinstance(message, Message):
+            yield ChatMessageUser(content=message.text)
 
 
 def refusal_in(result: ChatMessage) -> str:
@@ -57,31 +80,46 @@ def refusal_in(result: ChatMessage) -> str:
     raise ProviderError(f"Inspect did not run the cell: {error.message if error else result.text}")
 
 
-def reply_in(output: ModelOutput) -> Reply:
-    """Raises a ProviderError where the output is no reply of the model's."""
+def as_ours(model: theirs.Model) -> Model:
+    """Enough of the model to tell its maker's cap, or the user's, from a server's."""
+    cap = active_generate_config().max_tokens or model.config.max_tokens or model.api.max_tokens()
+    return Model(str(model), model.api.base_url, max_tokens=cap)
+
+
+def reply_in(output: ModelOutput, model: Model, conversation: Conversation) -> Reply:
+    """Raises the ProviderError that `run` would, where the output is no reply of the model's."""
     if output.empty:
-        raise ProviderError(f"the provider sent no reply: {output.error or 'it gave no reason'}")
-    usage, message = _usage(output.usage), output.message
-    # Inspect presents a request that was refused for its length as a reply.
-    if output.stop_reason == "model_length" and not (usage and usage.output):
-        raise ContextOverflow(message.text)
-    if stop := _CUT_SHORT.get(output.stop_reason):
-        return Reply(message.text, "", (), stop, usage, raw={})
-    calls = tuple(
-        tool.read_call(call.id, call.function, call.parse_error or call.arguments)
-        for call in message.tool_calls or []
-    )
+        raise Transient(f"the provider sent no reply: {output.error or 'it gave no reason'}")
+    reply = _reply(output, model, has_tool=bool(conversation.tool_description))
+    if cut := faults.server_cap(model, reply):
+        raise ServerCap(cut)
+    faults.refuse_if_cut(model, conversation, reply)
+    return reply
+
+
+def _reply(output: ModelOutput, model: Model, *, has_tool: bool) -> Reply:
+    usage, message, stop = _usage(output.usage), output.message, output.stop_reason
+    parts = [] if isinstance(message.content, str) else message.content
+    reasoning = "".join(part.reasoning for part in parts if isinstance(part, ContentReasoning))
+    reply = Reply(message.text, reasoning, usage=usage)
+    # Inspect presents a request that was refused, for its length or by a filter, as a reply.
+    if stop == "model_length" and not (usage and usage.output):
+        raise ContextOverflow(reply.text)
+    if stop == "content_filter" and not (usage and usage.input):
+        raise ProviderError(f"the provider refused the request: {reply.text}")
+    if stop in _CUT_SHORT or faults.is_at_cap(model, reply):
+        return replace(reply, stop=_CUT_SHORT.get(stop, "token_limit"))
+    if calls := message.tool_calls:
+        read = (tool.read_call(c.id, c.function, c.parse_error or c.arguments) for c in calls)
+        return replace(reply, calls=tuple(read), stop="tool_calls")
+    if stop == "tool_calls":
+        raise Transient("the reply should hold a tool call, and holds none")
     # Both a server's own word for "done" and a reply that broke off come as "unknown".
-    last_line = message.text.rstrip().rpartition("\n")[2]
-    if output.stop_reason == "unknown" and not (calls or "Answer:" in last_line):
-        raise ProviderError("the reply has no last line, and the provider did not call it complete")
-    return Reply(message.text, "", calls, "tool_calls" if calls else "finished", usage, raw={})
-
-
-def refuse_if_prompt_cut(model: str, conversation: Conversation, reply: Reply) -> None:
-    sent = [{"content": m.text} for m in conversation.messages if not isinstance(m, Reply)]
-    if reply.usage:
-        refuse_if_cut(Model(model), {"messages": sent}, reply.usage)
+    if stop == "unknown" and "Answer:" not in reply.text.rstrip().rpartition("\n")[2]:
+        raise Transient("the reply has no last line, and the provider did not call it complete")
+    if usage is None and faults.breaks_off(reply.text):
+        raise Transient("the reply is empty or breaks off, and has no usage")
+    return replace(reply, slip=faults.find_slip(reply.text, reasoning, has_tool=has_tool))
 
 
 @contextmanager
@@ -93,13 +131,13 @@ def overflow_told_apart() -> Iterator[None]:
         # Inspect's wrapper quotes the request, whose words are not the server's.
         told = error.__cause__ or error
         status = getattr(told, "status_code", None)
-        if isinstance(status, int) and Complaint(str(told), status).cause == "overflow":
+        if isinstance(status, int) and ServerError(str(told), status).cause == "overflow":
             raise ContextOverflow(str(told)) from error
         raise
 
 
 def _usage(usage: ModelUsage | None) -> Usage | None:
-    if usage is None:
+    if usage is None or min(usage.input_tokens, usage.output_tokens) < 0 or not usage.total_tokens:
         return None
     read, written = usage.input_tokens_cache_read or 0, usage.input_tokens_cache_write or 0
     return Usage(usage.input_tokens + read + written, usage.output_tokens, read, written)

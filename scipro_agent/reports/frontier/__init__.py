@@ -1,8 +1,7 @@
 """Pictures and listings of frontier questions. Each type's picture is a module of its name."""
 
 from collections.abc import Mapping, Sequence
-from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 from rich import box
@@ -14,9 +13,6 @@ from scipro_agent.scoring.truth import Answer, Quantity
 from scipro_agent.spectra.arrays import Array
 from scipro_agent.suites.frontier import PlannedQuestion, ladders
 from scipro_agent.suites.question import Problem
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 COLOUR_MAP = "gray"
 TRUTH_COLOUR = "#00c8f0"
@@ -34,11 +30,9 @@ def can_draw(problem: Problem) -> bool:
     return ladder is not None and [q.name for q in problem.quantities] == list(ladder.quantities)
 
 
-def draw(axes: "Axes", problem: Problem, truth: Answer | None, answer: Answer | None) -> None:
+def picture(problem: Problem) -> tuple[Any, Any]:
     """Draw a question's data, and over them the truth and an answer, where they are given."""
-    picture = import_module(f"{__name__}.{problem.type}")
-    with np.errstate(all="ignore"):
-        picture.draw(axes, problem, _arrays(problem, truth), _arrays(problem, answer))
+    raise NotImplementedError
 
 
 def _arrays(problem: Problem, answer: Answer | None) -> Arrays:

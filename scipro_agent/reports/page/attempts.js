@@ -4,10 +4,10 @@ const PAGE = 200;
 const FOLDED = new Set(["prompt", "reasoning", "script"]);
 const filters = document.getElementById("filters");
 const list = document.getElementById("list");
-const parsed = {};
-const data = (name) => (parsed[name] ??= JSON.parse(document.getElementById(`data-${name}`).textContent));
 const attempts = data("index").map((attempt, number) => ({ ...attempt, number }));
+const searchable = new Map();
 let opened = null;
+let filtering = 0;
 
 async function unpack(name, number) {
   const bytes = Uint8Array.from(atob(data(name)[number]), (character) => character.charCodeAt(0));
@@ -20,10 +20,13 @@ function plotOf(number) {
   return html("p", { class: "note" }, "A plot is left out to keep the page small. `scipro-agent show --notebook` has it.");
 }
 
-async function stepOf({ kind, title, text, plots = [] }) {
-  const content = typeof text === "number" ? await unpack("details", text) : text;
+/** `markup` is Markdown as the report rendered it, with all of the model's own HTML escaped. */
+const rendered = (markup) => Object.assign(html("div", { class: "markdown" }), { innerHTML: markup });
+
+async function stepOf({ kind, title, text, markup, plots = [] }) {
+  const content = markup ? rendered(markup) : html("pre", {}, typeof text === "number" ? await unpack("details", text) : text);
   const attributes = { class: `step ${kind}`, ...(FOLDED.has(kind) ? {} : { open: "" }) };
-  return html("details", attributes, html("summary", {}, title), html("pre", {}, content), plots.map(plotOf));
+  return html("details", attributes, html("summary", {}, title), content, plots.map(plotOf));
 }
 
 async function openAttempt(attempt) {
@@ -33,6 +36,11 @@ async function openAttempt(attempt) {
   const [spectrum, detail] = await Promise.all([unpack("spectra", attempt.spectrum), unpack("details", attempt.detail)]);
   const steps = await Promise.all(detail.steps.map(stepOf));
   if (opened !== attempt) return;
+  const sought = filters.elements.search.value.trim().toLowerCase();
+  for (const step of steps.filter((step) => sought && step.textContent.toLowerCase().includes(sought))) {
+    step.open = true;
+    step.classList.add("found");
+  }
   const facts = Object.entries(detail.facts).flatMap(([name, fact]) => [html("dt", {}, name), html("dd", {}, fact)]);
   document.getElementById("attempt").replaceChildren(
     html("h2", {}, detail.title),
@@ -69,11 +77,26 @@ function appendLines(matching, start) {
   list.append(more);
 }
 
-function applyFilters(wanted) {
-  const { order, ...chosen } = Object.fromEntries(new FormData(filters));
-  const matching = attempts.filter((attempt) =>
-    Object.entries(chosen).every(([name, value]) => !value || String(attempt[name]) === value),
-  );
+/** All that an attempt's solver and sandbox wrote, in lower case. */
+async function wordsOf({ detail }) {
+  if (!searchable.has(detail)) {
+    const { steps, facts } = await unpack("details", detail);
+    const own = steps.filter(({ kind }) => kind !== "prompt" && kind !== "script");
+    const texts = own.map(({ text, markup }) => text ?? rendered(markup).textContent);
+    searchable.set(detail, [facts.Status, ...texts].join("\n").toLowerCase());
+  }
+  return searchable.get(detail);
+}
+
+async function applyFilters(wanted) {
+  const { order, search, ...chosen } = Object.fromEntries(new FormData(filters));
+  const [sought, turn] = [search.trim().toLowerCase(), ++filtering];
+  const matching = [];
+  for (const attempt of attempts) {
+    const fits = Object.entries(chosen).every(([name, value]) => !value || [attempt[name]].flat().map(String).includes(value));
+    if (fits && (!sought || (await wordsOf(attempt)).includes(sought))) matching.push(attempt);
+    if (turn !== filtering) return;
+  }
   if (order) matching.sort((a, b) => (a.score === null) - (b.score === null) || order * (a.score - b.score));
   document.getElementById("count").value = `${matching.length} of ${attempts.length}`;
   list.replaceChildren();
@@ -84,20 +107,21 @@ function applyFilters(wanted) {
 }
 
 async function goTo(choices, wanted) {
-  for (const [name, value] of Object.entries({ status: "", ...choices })) filters.elements[name].value = value;
+  for (const [name, value] of Object.entries({ type: "", why: "", search: "", ...choices })) filters.elements[name].value = value;
   await applyFilters(wanted);
   document.getElementById("attempts").scrollIntoView();
 }
 
-for (const name of ["solver", "type", "status"]) {
-  const values = [...new Set(attempts.map((attempt) => attempt[name]))].sort();
-  filters.elements[name].append(new Option("all", ""), ...values.map((value) => new Option(value, value)));
+for (const name of ["solver", "type", "why"]) {
+  const values = [...new Set(attempts.flatMap((attempt) => attempt[name]))].sort();
+  filters.elements[name].append(new Option("all", ""), ...values.map((value) => new Option(name === "why" ? value.replace("_", " ") : value, value)));
 }
-filters.onchange = () => applyFilters();
-for (const button of document.querySelectorAll(".grid button")) {
-  const { section } = button.closest("table").dataset;
+filters.oninput = () => applyFilters();
+filters.onsubmit = (event) => event.preventDefault();
+for (const button of attempts.length ? document.querySelectorAll("tr button") : []) {
+  const { section } = button.closest("section").dataset;
   const { solver } = button.closest("tr").dataset;
-  button.onclick = () => goTo({ section, solver, type: button.dataset.type });
+  button.onclick = () => goTo({ section, solver, ...button.dataset });
 }
 
 const linked = attempts[location.hash.match(/^#attempt-(\d+)$/)?.[1]];

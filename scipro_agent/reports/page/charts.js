@@ -1,15 +1,10 @@
-// Score against noise, resolution and cost. A model has one colour all over the page.
+// Score against noise, rung, resolution and cost. A model has one colour all over the page.
 
-const PALETTE = [
-  "#2f7fd6", "#e8743b", "#19a979", "#d6408b", "#945ecf", "#c9a400", "#13a4b4", "#c0392b",
-  "#6c8e1f", "#8c564b", "#525df4", "#f08fb0", "#0b6b5d", "#a05a00", "#7ab8f5",
-];
-const colours = new Map();
+const MOST_LINES = 6;
 
 function colourOf({ model, mode }) {
   if (mode === "baseline") return model.startsWith("baseline/guess") ? "#98a1ab" : "var(--ink)";
-  if (!colours.has(model)) colours.set(model, PALETTE[colours.size % PALETTE.length]);
-  return colours.get(model);
+  return data("colours")[model];
 }
 
 function acrossAxis(chart) {
@@ -38,7 +33,7 @@ function drawChart(chart, top) {
   for (const series of chart.series) {
     const path = "level" in series ? [across.low, across.high].map((end) => [end, series.level]) : placed(series);
     const dots = placed(series).map(([at, score]) =>
-      svg("circle", { cx: x(at), cy: y(score), r: chart.log ? 4 : 2.5 }, svg("title", {}, `${series.name}: ${score.toFixed(3)}`)),
+      svg("circle", { cx: x(at), cy: y(score), r: chart.log ? 6 : 4 }, svg("title", {}, `${series.name}: ${score.toFixed(3)}`)),
     );
     root.append(group(series, series.mode, svg("path", { d: line(path) }), dots));
   }
@@ -46,15 +41,14 @@ function drawChart(chart, top) {
 }
 
 /** Pointing at a name picks its lines out, and choosing it keeps them so. */
-function legendOf(holder, allSeries) {
-  const chosen = new Set();
+function legendOf(holder, allSeries, chosen) {
   const pickOut = (models) => {
     for (const node of holder.querySelectorAll(".series")) {
       node.classList.toggle("faded", models.size > 0 && !models.has(node.dataset.model));
     }
   };
   const buttons = [...new Map(allSeries.map((series) => [series.model, series]))].map(([model, series]) => {
-    const button = html("button", { style: `--colour: ${colourOf(series)}`, "aria-pressed": false }, model);
+    const button = html("button", { style: `--colour: ${colourOf(series)}`, "aria-pressed": chosen.has(model) }, model);
     button.onpointerenter = () => pickOut(new Set([...chosen, model]));
     button.onpointerleave = () => pickOut(chosen);
     button.onclick = () => {
@@ -64,6 +58,7 @@ function legendOf(holder, allSeries) {
     };
     return button;
   });
+  pickOut(chosen);
   return html("div", { class: "legend" }, buttons);
 }
 
@@ -72,9 +67,16 @@ for (const holder of document.querySelectorAll(".charts")) {
   const allSeries = charts.flatMap((chart) => chart.series);
   const scores = allSeries.flatMap((series) => [series.level ?? 0, ...series.points.map(([, score]) => score)]);
   const top = Math.ceil(10 * Math.max(0.1, ...scores)) / 10;
+  // Of many lines, only the baselines and the best few are drawn strongly until others are chosen.
+  const mean = ({ points }) => points.reduce((sum, [, score]) => sum + score, 0) / (points.length || 1);
+  const [baselines, others] = [true, false].map((is) => charts[0].series.filter(({ mode }) => (mode === "baseline") === is));
+  const best = [...new Set(others.sort((a, b) => mean(b) - mean(a)).map(({ model }) => model))].slice(0, 2);
+  const isCrowded = others.length > MOST_LINES && !charts[0].log;
+  const chosen = new Set(isCrowded ? [...baselines.map(({ model }) => model), ...best] : []);
+  const advice = isCrowded ? "The best two are picked out; choose names to change that." : "Choose a name to pick it out.";
+  holder.append(...charts.map((chart) => drawChart(chart, top)));
   holder.append(
-    ...charts.map((chart) => drawChart(chart, top)),
-    legendOf(holder, allSeries),
-    html("p", { class: "note" }, "Solid: sandbox. Hollow and dashed: text. Dotted: baselines. Choose a name to pick it out."),
+    legendOf(holder, allSeries, chosen),
+    html("p", { class: "note" }, `Solid: sandbox. Hollow and dashed: text or image. Dotted: baselines. ${advice}`),
   );
 }

@@ -1,4 +1,7 @@
-// Making elements and axes. Text only ever enters the page as a text node, never as markup.
+// The page's data, and making elements and axes. Text enters these as a text node, never as markup.
+
+const parsed = {};
+const data = (name) => (parsed[name] ??= JSON.parse(document.getElementById(`data-${name}`).textContent));
 
 function filled(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);

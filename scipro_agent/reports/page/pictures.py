@@ -1,8 +1,9 @@
-"""Spectra and what is drawn over them, made small enough that a page can hold thousands."""
+"""Spectra, what is drawn over them, and solvers' plots, made small enough for a page."""
 
 import base64
 import io
 import math
+from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import Any
 
@@ -10,8 +11,8 @@ import numpy as np
 from matplotlib import colormaps
 from PIL import Image
 
-from scipro_agent.reports.overlay import Overlay
-from scipro_agent.reports.spectrum import COLOUR_MAP, axis_labels, shade_limits
+from scipro_agent.reports.overlay import COLOUR_MAP, Overlay, axis_labels, numbers_of, shade_limits
+from scipro_agent.runs.store.thumbnails import thumbnail
 from scipro_agent.scoring.statistics import Floats
 from scipro_agent.scoring.truth import Answer
 from scipro_agent.suites.table import Table
@@ -36,7 +37,7 @@ def marks_of(overlay: Overlay, answer: Answer | None) -> list[Any] | None:
     if answer is None:
         return None
     if overlay.drawn_as == "none":
-        return finite(answer)
+        return finite(numbers_of(answer))
     axes = (overlay.span, overlay.rows)[:: -1 if overlay.columns is None else 1]
     return [
         [finite(_rounded(values, axis)) for values, axis in zip(line, axes, strict=True)]
@@ -63,7 +64,8 @@ def _image(rows: Floats, columns: Floats, values: Floats, most_pixels: int) -> s
         width, height = (max(1, round(side * scale)) for side in picture.size)
         picture = picture.resize((width, height), Image.Resampling.BOX)
     picture.putpalette(_palette())
-    return address(encoded(picture, "PNG"), "png")
+    picture.save(file := io.BytesIO(), "PNG")
+    return _address(file.getvalue(), "png")
 
 
 def _evenly(axis: Floats) -> Any:
@@ -77,10 +79,28 @@ def _palette() -> bytes:
     return bytes(colormaps[COLOUR_MAP](np.linspace(0, 1, _SHADES), bytes=True)[:, :3].ravel())
 
 
-def encoded(picture: Image.Image, form: str, **options: int) -> bytes:
-    picture.save(file := io.BytesIO(), form, **options)
-    return file.getvalue()
+def fitted_plots(
+    plots: list[bytes], thumbnails: Mapping[bytes, bytes], room: int
+) -> Iterator[str | None]:
+    """Each plot within an equal share of `room` characters, or None where it cannot be."""
+    share = _share(sorted(map(len, plots)), room * 3 // 4)
+    for png in plots:
+        if len(png) <= share:
+            yield _address(png, "png")
+            continue
+        small = thumbnails.get(png, png)
+        small = small if len(small) <= share else thumbnail(small, share)
+        yield _address(small, "webp") if 0 < len(small) <= share else None
 
 
-def address(content: bytes, form: str) -> str:
+def _share(ascending_sizes: list[int], room: int) -> int:
+    """The most bytes for one plot, where the small ones leave what they do not need to the rest."""
+    for done, size in enumerate(ascending_sizes):
+        if size > (share := room // (len(ascending_sizes) - done)):
+            return share
+        room -= size
+    return max(ascending_sizes, default=0)
+
+
+def _address(content: bytes, form: str) -> str:
     return f"data:image/{form};base64,{base64.b64encode(content).decode()}"

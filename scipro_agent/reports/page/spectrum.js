@@ -13,7 +13,7 @@ const pointsOf = ([xs, ys]) => xs.map((x, index) => [x, ys[index]]);
 /** A plot of an image or a curve. `marks` holds the lines, each [xs, ys], of the truth and the answer. */
 function figureOf(height, across, up, { image, curve }, marks, remark) {
   const { root, box, line } = plot(512, height, across, up);
-  const path = (name, lines) => svg("path", { class: name, d: lines.map(pointsOf).map(line).join("") });
+  const path = (name, lines) => svg("path", { class: lines.length > 20 ? `${name} fine` : name, d: lines.map(pointsOf).map(line).join("") });
   const drawn = [
     image ? svg("image", { ...box, href: image, preserveAspectRatio: "none" }) : null,
     curve ? path("curve", [curve]) : null,
@@ -68,6 +68,7 @@ function spectrumFigures(spectrum, detail) {
   const { truth, answer, drawnAs, form } = detail;
   const dataset = (marks, remark) =>
     figureOf(420, axisOf(x, labels[0], image), axisOf(y, labels[1], image), image ? { image } : { curve: [x, y] }, marks, remark);
+  if (!truth) return [dataset(null, "The test dataset.")];
   if (drawnAs === "none") {
     return [dataset(null, "The test dataset."), form.startsWith("per_") ? arrayFigure(spectrum, detail) : scoreFigure(detail)];
   }

@@ -101,16 +101,19 @@ def decode_step(kind: str, body: bytes) -> Step:
         fields["reply"] = decode_reply(fields["reply"])
     if kind == "cell":
         fields["cell"] = decode_cell(fields["cell"])
+        fields["thumbnails"] = tuple(map(base64.b64decode, fields["thumbnails"]))
     return _STEPS[kind](**fields)
 
 
 def decode_reply(fields: dict[str, Any]) -> Reply:
-    calls = tuple(ToolCall(**call) for call in fields["calls"])
-    return Reply(**fields | {"calls": calls, "usage": fields["usage"] and Usage(**fields["usage"])})
+    fields["calls"] = tuple(ToolCall(**call) for call in fields["calls"])
+    fields["usage"] = fields["usage"] and Usage(**fields["usage"])
+    return Reply(**fields)
 
 
 def decode_cell(fields: dict[str, Any]) -> Cell:
-    return Cell(**fields | {"images": tuple(map(base64.b64decode, fields["images"]))})
+    fields["images"] = tuple(map(base64.b64decode, fields["images"]))
+    return Cell(**fields)
 
 
 def attempt_columns(outcome: Outcome, transcript: Transcript) -> dict[str, object]:

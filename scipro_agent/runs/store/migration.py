@@ -15,6 +15,7 @@ from scipro_agent.providers.protocol import Model, Usage
 from scipro_agent.runs.keys import solver_key
 from scipro_agent.runs.store import codec
 from scipro_agent.runs.store.schema import SCHEMA
+from scipro_agent.sandboxes.protocol import Cell
 from scipro_agent.scoring.truth import UNNAMED, Quantity
 from scipro_agent.suites.question import EXAMPLES_FILE, problem_key
 from scipro_agent.transcript import (
@@ -191,7 +192,8 @@ class _Migration:
         for row in self._db.execute("SELECT * FROM old_requests"):
             number, solver, problem, repeat, run, *tokens, cost, seconds, batch, finished = row
             given = cost is not None and any(
-                math.isclose(price.cost(Usage(*tokens), batch=bool(batch)), cost) for price in prices
+                math.isclose(price.cost(Usage(*tokens), batch=bool(batch)), cost)
+                for price in prices
             )
             key = (self._solver(solver, run), self._problems[problem], repeat)
             bill = (*tokens, cost, seconds, batch, finished, given, self._server(solver, run))
@@ -215,7 +217,29 @@ def _steps(old: Json) -> Iterator[Step]:
         elif not turn["cells"]:
             yield SubmissionStep("", turn["seconds"])
         for cell in map(codec.decode_cell, turn["cells"]):
-            timed_out = cell.outcome == "interrupted"
-            yield CellStep(replace(cell, timed_out=timed_out), is_script=not turn["reply"])
+            yield CellStep(_with_fields(cell), is_script=not turn["reply"])
         if turn["notice"]:
             yield NoticeStep(turn["notice"])
+
+
+_NOTES = re.compile(
+    r"(?:\n?^\[(?:No output\.|\d+ plots? drawn.*|Interrupted at .*|Before this cell ran.*)\])+\Z",
+    re.MULTILINE,
+)
+_DIED_BEFORE = re.compile(r"^\[Before this cell ran.*(\n\[\d+ plots? drawn.*)?\Z", re.MULTILINE)
+_TRACEBACK = re.compile(r'^(Traceback \(most recent call last\):|  File "<cell ).*', re.M | re.S)
+
+
+def _with_fields(cell: Cell) -> Cell:
+    """With what format 1 said only in the words of a cell's output."""
+    notes = found[0] if (found := _NOTES.search(cell.output)) else ""
+    failure = cell.outcome != "ok" and _TRACEBACK.search(cell.output.removesuffix(notes))
+    outcome, died_before = cell.outcome, bool(_DIED_BEFORE.search(cell.output))
+    return replace(
+        cell,
+        outcome=("raised" if failure else "ok") if died_before else outcome,
+        timed_out=outcome == "interrupted",
+        restarted_before=died_before,
+        traceback=failure[0] if failure else "",
+        notes=notes,
+    )

@@ -164,7 +164,11 @@ class StoreReader:
             "FROM requests WHERE solver = ?"
         )
         return [
-            (AttemptKey(solver, problem, repeat), None if tokens[0] is None else Usage(*tokens), usd)
+            (
+                AttemptKey(solver, problem, repeat),
+                None if tokens[0] is None else Usage(*tokens),
+                usd,
+            )
             for problem, repeat, usd, *tokens in self.query(sql, solver)
         ]
 

@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
-from dataclasses import asdict, astuple
+from dataclasses import asdict, astuple, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ from scipro_agent.runs.store.reader import FILE_NAME, OF_ATTEMPT, StoreReader
 from scipro_agent.runs.store.schema import FORMAT_VERSION, SCHEMA
 from scipro_agent.scoring.truth import Truth
 from scipro_agent.suites.question import Label, Problem, Question
-from scipro_agent.transcript import Outcome, PromptStep, Step, Transcript
+from scipro_agent.transcript import CellStep, Outcome, PromptStep, Step, Transcript, VoidStep
 from scipro_agent.version import VERSION
 
 
@@ -104,7 +104,9 @@ class Store(StoreReader):
         if self.query("SELECT 1 FROM problems WHERE key = ?", problem.key):
             return
         verbatim = (problem.verbatim_prompt or "").encode(errors="surrogatepass")
-        body = {name: getattr(problem, name) for name in ("id", "type", "statement", "asks_for")} | {
+        body = {
+            name: getattr(problem, name) for name in ("id", "type", "statement", "asks_for")
+        } | {
             "contents": {name: self._add_content(data) for name, data in problem.contents.items()},
             "quantities": [asdict(quantity) for quantity in problem.quantities],
             "verbatim_prompt": problem.verbatim_prompt and self._add_content(verbatim),
@@ -118,6 +120,10 @@ class Store(StoreReader):
         return digest
 
     def add_step(self, key: AttemptKey, run: int, step: Step) -> None:
+        if isinstance(step, CellStep) and step.cell.images:
+            from scipro_agent.runs.store.thumbnails import thumbnail
+
+            step = replace(step, thumbnails=tuple(map(thumbnail, step.cell.images)))
         row = (None, *key, run, *codec.encode_step(step))
         with self._lock:
             # A prompt costs nothing to lose, and reaches the disk with the write that follows it.
@@ -142,6 +148,22 @@ class Store(StoreReader):
     def remove_attempt(self, key: AttemptKey) -> None:
         """Its steps and its requests stay."""
         self.query(f"DELETE FROM attempts WHERE {OF_ATTEMPT}", *key)
+
+    def forget(self, key: AttemptKey) -> None:
+        """Remove an attempt so that it starts afresh, and keep a note of that."""
+        with self.transaction():
+            sql = f"SELECT run, status FROM attempts WHERE {OF_ATTEMPT}"
+            for run, status in self.query(sql, *key):
+                self.add_step(key, run, VoidStep("it was forgotten"))
+                self._insert("forgotten", *key, status, now())
+                self.remove_attempt(key)
+
+    def amend_attempt(self, key: AttemptKey, outcome: Outcome) -> None:
+        """Replace what was read from an attempt's reply."""
+        read = codec.attempt_columns(outcome, Transcript())
+        names = ("status", "cause", "reason", "answer")
+        sql = f"UPDATE attempts SET ({', '.join(names)}) = (?, ?, ?, ?) WHERE {OF_ATTEMPT}"
+        self.query(sql, *map(read.get, names), *key)
 
     def open_request(self, key: AttemptKey, run: int, server: str, batch: str | None = None) -> int:
         """Note a request before it is sent, so that a kill leaves it on the bill as unknown."""

@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass, replace
 
-from scipro_agent.suites.catalog import kinds
+from scipro_agent.suites.catalog import QuestionType, kinds
 from scipro_agent.suites.folders.files import Unreadable, quoted
 from scipro_agent.suites.folders.spec import Settings, Spec, did_you_mean
 from scipro_agent.suites.folders.units import parse_unit
 from scipro_agent.suites.question import Label
-from scipro_agent.suites.question_type import QuestionType
 
 DESCRIPTIVE = ("quantity", "subject", "conventions", "fermi_level", "tier", "tags")
 """The keys that replace a type's own without changing any score."""

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from scipro_agent.scoring.truth import Numbers
+from scipro_agent.suites.catalog import QuestionType
 from scipro_agent.suites.folders import files
 from scipro_agent.suites.folders.asking import built_in, label_of
 from scipro_agent.suites.folders.cleaning import keep_as_stated, shaped
@@ -15,10 +16,8 @@ from scipro_agent.suites.folders.files import Unreadable, quoted
 from scipro_agent.suites.folders.findings import Findings
 from scipro_agent.suites.folders.plausibility import outside_its_axis
 from scipro_agent.suites.folders.tables import describe, parse_table, read_bounded_text
-from scipro_agent.suites.order import question_id
 from scipro_agent.suites.question import Question
-from scipro_agent.suites.question_type import QuestionType
-from scipro_agent.suites.selection import Selection
+from scipro_agent.suites.selection import Selection, question_id
 from scipro_agent.suites.statement import Solved, pose
 from scipro_agent.suites.table import Table
 

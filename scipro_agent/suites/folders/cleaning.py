@@ -11,13 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scipro_agent.scoring.truth import Numbers
+from scipro_agent.suites.catalog import QuestionType
 from scipro_agent.suites.folders.asking import Ask, rescaled
 from scipro_agent.suites.folders.files import Unreadable, quoted
 from scipro_agent.suites.folders.findings import Findings
 from scipro_agent.suites.folders.ordering import put_in_order
 from scipro_agent.suites.folders.plausibility import fits, fits_if_swapped
 from scipro_agent.suites.folders.units import Role, bracketed, parse_unit, role_of, standardise
-from scipro_agent.suites.question_type import QuestionType
 from scipro_agent.suites.statement import Solved
 from scipro_agent.suites.table import Table
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from scipro_agent.scoring.truth import Numbers
+from scipro_agent.suites.catalog import QuestionType
 from scipro_agent.suites.folders.units import bracketed, parse_unit
 from scipro_agent.suites.question import Question
-from scipro_agent.suites.question_type import QuestionType
 from scipro_agent.suites.table import Table
 
 _A_DISTANCE = re.compile(r"width|[fh]whm|gap|split|spacing|separation|period|difference", re.I)

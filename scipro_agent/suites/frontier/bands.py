@@ -9,7 +9,6 @@ import numpy as np
 from scipro_agent.spectra.arrays import Array, Random
 from scipro_agent.spectra.bands import ANCHORS, band_derivatives, band_intensity, brightness_modes
 from scipro_agent.spectra.lineshapes import fermi_function
-from scipro_agent.suites.dice import Dice
 from scipro_agent.suites.frontier.ladder import Drawing, Ladder, Streams
 from scipro_agent.suites.frontier.ridges import (
     RidgeScene,
@@ -17,6 +16,7 @@ from scipro_agent.suites.frontier.ridges import (
     pixel_centres,
     uniform_spread,
 )
+from scipro_agent.suites.sampling import ParameterSampler
 
 
 def draw(streams: Streams, ladder: Ladder, rung: Mapping[str, Any]) -> Drawing:
@@ -34,7 +34,7 @@ def scene(ladder: Ladder) -> RidgeScene:
     )
 
     def sample(random: Random) -> Array:
-        dice = Dice(random, ranges)
+        dice = ParameterSampler(random, ranges)
         while True:
             k_fermi, slope, bend = dice("k_fermi"), dice.sign() * dice("slope"), dice("bend")
             path = k_fermi + slope * ANCHORS * (1 + bend * ANCHORS / ANCHORS[-1])

@@ -9,7 +9,6 @@ import numpy as np
 
 from scipro_agent.spectra.arrays import Array, Random
 from scipro_agent.spectra.pockets import pocket_derivatives, pocket_intensity
-from scipro_agent.suites.dice import Dice
 from scipro_agent.suites.frontier.ladder import Drawing, Ladder, Streams
 from scipro_agent.suites.frontier.ridges import (
     RidgeScene,
@@ -17,6 +16,7 @@ from scipro_agent.suites.frontier.ridges import (
     pixel_centres,
     uniform_spread,
 )
+from scipro_agent.suites.sampling import ParameterSampler
 
 
 def draw(streams: Streams, ladder: Ladder, rung: Mapping[str, Any]) -> Drawing:
@@ -31,7 +31,7 @@ def scene(ladder: Ladder) -> RidgeScene:
     brightness = np.array([constants[f"brightness_rms_{order}"] for order in (0, 1, 1, 2, 2)])
 
     def sample(random: Random) -> Array:
-        dice = Dice(random, ranges)
+        dice = ParameterSampler(random, ranges)
         circle = dice("centre"), dice("centre"), dice("radius")
         elongation, angle = dice("elongation"), dice.between(0, 2 * math.pi)
         shape = elongation * math.cos(angle), elongation * math.sin(angle), dice("width")

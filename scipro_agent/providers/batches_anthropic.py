@@ -1,3 +1,0 @@
-from scipro_agent.providers.batches import AnthropicBatches
-
-__all__ = ["AnthropicBatches"]

@@ -1,3 +1,0 @@
-from scipro_agent.providers.batches import OpenAIBatches
-
-__all__ = ["OpenAIBatches"]

@@ -1,3 +1,0 @@
-from scipro_agent.providers.errors import ServerError as Complaint
-
-__all__ = ["Complaint"]

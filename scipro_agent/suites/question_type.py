@@ -1,5 +1,0 @@
-"""Moved to `catalog`."""
-
-from scipro_agent.suites.catalog import QuestionType
-
-__all__ = ["QuestionType"]
