@@ -28,8 +28,8 @@ def brightness_modes(energy: Array, rms: float, length: float, count: int) -> Ar
     covariance = rms**2 * np.exp(-0.5 * ((energy - energy[:, None]) / length) ** 2)
     variances, vectors = np.linalg.eigh(covariance)
     modes: Array = (vectors[:, -count:] * np.sqrt(variances[-count:])).T[::-1]
-    # An eigenvector's sign is up to the library. None of these has a node at the end.
-    return modes * np.sign(modes[:, :1])
+    # An eigenvector's sign and last digits are up to the library. None has a node at the end.
+    return np.round(modes * np.sign(modes[:, :1]), 7)
 
 
 def band_intensity(band: Array, k: Array, energy: Array, modes: Array) -> Array:

@@ -4,15 +4,28 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scipro_agent.spectra.arrays import Array
+from scipro_agent.spectra.arrays import Array, Random
 
 _ROWS_AT_ONCE = 8
+_LARGE_MEAN = 1e5
 
 
 def quadratic_terms(columns: Array, rows: Array) -> Array:
     """The images of 1, x, y, x², xy and y², where x and y run from −1 to 1 along the two axes."""
     x, y = np.meshgrid(*(2 * (axis - axis.min()) / np.ptp(axis) - 1 for axis in (columns, rows)))
     return np.array([np.ones_like(x), x, y, x * x, x * y, y * y])
+
+
+def poisson_counts(random: Random, expected: Array) -> Array:
+    """Poisson counts that come out alike on every machine, for means of any size up to 10¹²."""
+    # Last bits differ between machines, so means are rounded, to under a thirtieth of their noise.
+    step = np.ldexp(1.0, np.frexp(np.sqrt(expected))[1] - 6)
+    mean = np.round(expected / step) * step
+    # NumPy's sampler subtracts terms of size mean·ln(mean), so for a large mean its rounding
+    # errors decide. There the Cornish–Fisher expansion is good to a hundredth of a count.
+    z = random.standard_normal(mean.shape)
+    large = np.round(mean + np.sqrt(mean) * z + (z * z - 1) / 6)
+    return np.where(mean < _LARGE_MEAN, random.poisson(np.minimum(mean, _LARGE_MEAN)), large)
 
 
 @dataclass(frozen=True, slots=True)

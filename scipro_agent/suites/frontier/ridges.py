@@ -9,8 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from scipro_agent.spectra.arrays import Array, Random
-from scipro_agent.spectra.noise import counting_noise
-from scipro_agent.spectra.ridges import quadratic_terms, ridge_errors
+from scipro_agent.spectra.ridges import poisson_counts, quadratic_terms, ridge_errors
 from scipro_agent.suites.frontier.ladder import Drawing, Ladder, Streams
 
 ASKED = 3
@@ -61,7 +60,7 @@ def draw_ridges(
 ) -> Drawing:
     """A question of `count` ridges, each of which its counts are enough to find and to place."""
     planted, expected = _plant(streams, ladder, scene, count, peak_counts)
-    counts = counting_noise(streams("counts"), expected)
+    counts = poisson_counts(streams("counts"), expected)
     fewest, most = _stated_range(streams("range"), count)
     setup = {"fewest": fewest, "most": most, "peak_counts": peak_counts}
     files = {"counts.csv": _csv(scene, counts), "setup.json": json.dumps(setup) + "\n"}
