@@ -28,6 +28,15 @@ def contour_sizes(coefficients: Array) -> Array:
     return np.stack([k.min(axis=-1), np.sqrt((k**2).mean(axis=-1)), k.max(axis=-1)], axis=-1)
 
 
+def contour_distance(one: Array, others: Array) -> Array:
+    """The rms difference in k_F between a contour and each other, turned to make it least."""
+    orders = 2 * np.arange(1, one.size // 2 + 1)
+    mine, theirs = one[1::2] + 1j * one[2::2], others[:, 1::2] + 1j * others[:, 2::2]
+    turned = mine * np.exp(1j * np.outer(_SURVEY[::8], orders))
+    waves = (np.abs(turned[:, None] - theirs) ** 2).sum(axis=2).min(axis=0) / 2
+    return np.asarray(np.sqrt((one[0] - others[:, 0]) ** 2 + waves))
+
+
 @dataclass(frozen=True, eq=False)
 class Powder:
     """Phases with one Gaussian Fermi contour each, on a background that fills a ring evenly."""

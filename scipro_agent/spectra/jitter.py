@@ -17,6 +17,12 @@ def band_energy(coefficients: Array, k: Array, zone_edge: float) -> Array:
     return np.asarray(sum(c * np.cos(j * np.pi * k / zone_edge) for j, c in enumerate(terms)))
 
 
+def band_distance(one: Array, others: Array) -> Array:
+    """The rms difference in energy between a band and each other, from Γ to the zone edge."""
+    squares = (one - others) ** 2
+    return np.asarray(np.sqrt(squares[:, 0] + squares[:, 1:].sum(axis=1) / 2))
+
+
 @dataclass(frozen=True, eq=False)
 class BandStructure:
     """Gaussian bands on a flat background, from Γ to `zone_edge` and from 0 down to −`depth`."""
