@@ -53,8 +53,6 @@ def read_experiment(path: Path | None, flags: Keys) -> Experiment:
     if entries and "model" in flags:
         raise UsageError(f"{path} names its models, so --model cannot be given too.")
     shared |= flags
-    if "no_baselines" in shared:
-        shared["baselines"] = shared.pop("no_baselines") is not True
     asked = {key: shared.pop(key) for key in _QUESTION_KEYS if key in shared}
     selections = [_selection(keys) for keys in _grid(asked, _QUESTION_GRID)]
     time_limit = shared_time_limit(selection.suite for selection in selections)
@@ -64,7 +62,7 @@ def read_experiment(path: Path | None, flags: Keys) -> Experiment:
         specs = _texts("model", keys.get("model")) or []
         if any(map(is_agent, specs)):
             selections = [_secret_by_default(selection) for selection in selections]
-        configs += build_solvers(specs, _settings(keys), time_limit)
+        configs += build_solvers(specs, _settings(keys | {"batch": None}), time_limit)
     whole = {key: value for key, value in every[0].items() if key in (*_WHOLE_RUN_KEYS, "repeats")}
     has_text = any(config.solver.rules is None for config in configs if config.pays)
     settings = _settings(whole | {"mode": "text" if has_text else "sandbox"})
@@ -144,12 +142,12 @@ def _selection(keys: Keys) -> Selection:
 
 def _settings(keys: Keys) -> Settings:
     given = {name: value for name, value in keys.items() if name not in ("model", *_QUESTION_KEYS)}
+    if given.pop("no_baselines", False):
+        given["baselines"] = False
     if isinstance(given.get("extra"), str):
         given["extra"] = _json_object(given["extra"])
     if isinstance(given.get("price"), str):
         given["price"] = _price(given["price"])
-    if given.get("mode", "sandbox") in ("sandbox", ["sandbox"]) and "model" in keys:
-        given.pop("batch", None)  # It is for the run's other models.
     return validate(given)
 
 
