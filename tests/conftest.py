@@ -33,3 +33,25 @@ def _docker_answers():
 def pytest_runtest_setup(item):
     if item.get_closest_marker("docker") and not os.environ.get("CI") and not _docker_answers():
         pytest.skip("no Docker engine")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _own_secret_seeds(tmp_path_factory):
+    os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
+
+
+@pytest.fixture
+def sandboxes(monkeypatch):
+    """Runs in this process get these in place of real ones."""
+    from scipro_agent.solvers.resources import Resources
+    from tests.support.fakes import FakeSandboxes
+
+    fakes = FakeSandboxes()
+    monkeypatch.setattr(Resources, "open_sandboxes", lambda *_, **__: None)
+    monkeypatch.setattr(Resources, "sandboxes", lambda *_: fakes)
+    return fakes
+
+
+@pytest.fixture(autouse=True)
+def _quick_retries(monkeypatch):
+    monkeypatch.setattr("scipro_agent.providers.retry.FIRST_DELAY", 0.001)

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import takewhile
+from operator import ne
 from typing import Any
 
 from scipro_agent.episode import (
@@ -180,7 +181,7 @@ class ModelLoop:
         if turns_left <= 0:
             raise out_of_turns(episode.rules.max_turns)
         episode.time_left()
-        since_told = takewhile(NoticeStep(RESUMED).__ne__, reversed(self._transcript.steps))
+        since_told = takewhile(partial(ne, NoticeStep(RESUMED)), reversed(self._transcript.steps))
         if ResumeStep() in since_told and episode.cells_run:
             self._tell(RESUMED)
         if turns_left == 1:

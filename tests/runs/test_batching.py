@@ -3,7 +3,7 @@ import subprocess
 import threading
 
 import pytest
-from scipro_agent.providers.batches_anthropic import AnthropicBatches
+from scipro_agent.providers.batches import AnthropicBatches
 from scipro_agent.providers.batches_openai import OpenAIBatches
 
 from scipro_agent import UsageError
@@ -17,7 +17,7 @@ both_providers = pytest.mark.parametrize("prefix", ["openai", "anthropic"])
 
 @pytest.fixture(autouse=True)
 def no_pause(monkeypatch):
-    monkeypatch.setattr("scipro_agent.runs.batching.FIRST_PAUSE", 0.001)
+    monkeypatch.setattr("scipro_agent.runs.batches.FIRST_PAUSE", 0.001)
 
 
 def run_batch(server, out, count, prefix, **options):

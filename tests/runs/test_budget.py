@@ -51,20 +51,38 @@ def test_a_server_that_reports_no_usage_cannot_slip_past_the_cap(tmp_path):
     assert (server.count, ended.cost) == (3, None)
 
 
-@pytest.mark.docker
-def test_an_attempt_that_the_cap_cuts_is_unscored_and_its_spend_survives_the_redo(tmp_path):
-    options = {"mode": "sandbox", "price": PRICE}
-    with Loopback([Step(code="1", output_tokens=100_000), TEN_CENTS]) as server:
-        run_model(server, tmp_path, max_cost=0.1, **options)
-        row = only_row(tmp_path)
-        assert (row["status"], row["score"], row["turns"]) == ("error", None, 1)
-        run_model(server, tmp_path, **options)
-    row = only_row(tmp_path)
-    assert (row["status"], row["cost"]) == ("answered", pytest.approx(0.2))
+def of_turns(turns):
+    return lambda seen: (
+        TEN_CENTS if len(seen.results) == turns - 1 else Step(code="1", output_tokens=100_000)
+    )
+
+
+def test_under_a_rising_cap_no_turn_is_paid_for_twice(tmp_path, sandboxes):
+    with Loopback(of_turns(30)) as server:
+        for cap in (0.5, 1, 1.5, 2, 2.5):
+            assert not run_model(server, tmp_path, mode="sandbox", price=PRICE, max_cost=cap).scored
+            assert (only_row(tmp_path)["cause"], server.count) == ("stopped", 10 * cap)
+        assert run_model(server, tmp_path, mode="sandbox", price=PRICE, max_cost=3).complete
+    assert (server.count, only_row(tmp_path)["cost"]) == (30, pytest.approx(3))
+
+
+@pytest.mark.parametrize("turns", [3, 10])
+def test_the_cap_buys_scores(tmp_path, sandboxes, turns):
+    options = {"mode": "sandbox", "price": PRICE, "max_cost": 10, "concurrency": 64, "repeats": 8}
+    with Loopback(of_turns(turns), log=False) as server:
+        ended = run_model(server, tmp_path, edges(8), **options)
+    assert ended.scored * turns * 0.1 >= 0.9 * ended.cost
+    assert 9 <= round(ended.cost, 6) <= 10.5
+
+
+def test_a_corrected_price_reprices_what_an_earlier_one_priced(tmp_path):
+    with Loopback(TEN_CENTS) as server:
+        costs = [run_model(server, tmp_path, price=(0, price)).cost for price in (1000, 1)]
+    assert costs == pytest.approx([100, 0.1])
 
 
 def test_a_price_for_a_local_model_does_not_make_a_listed_one_free(tmp_path):
     options = {"mode": "text", "price": (0, 0), "baselines": False, "out": tmp_path}
-    listed, local = estimate(["openai/gpt-5", "ollama/qwen3"], edges(), **options)
-    (alone,) = estimate("openai/gpt-5", edges(), **options)
+    listed, local = estimate(["openai/gpt-6-luna", "ollama/qwen3"], edges(), **options)
+    (alone,) = estimate("openai/gpt-6-luna", edges(), **options)
     assert listed.low.cost > local.low.cost == alone.low.cost == 0

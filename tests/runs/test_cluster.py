@@ -12,11 +12,11 @@ from collections import Counter
 from contextlib import ExitStack
 
 import pytest
-from distributed import Client
+from distributed import Client, LocalCluster, Queue
 
 import scipro_agent
-from scipro_agent.runs import execute_run, runner
-from scipro_agent.runs.cluster import fleet, scheduler
+from scipro_agent.runs import cluster as tasks
+from scipro_agent.runs import execute
 from scipro_agent.runs.store.reader import StoreReader
 from tests.support.cluster import Cluster
 from tests.support.loopback import QUOTA, Failure, Loopback, Step
@@ -79,8 +79,8 @@ def results(out):
 
 
 def test_a_scheduler_without_workers_is_refused(manned, tmp_path, monkeypatch):
-    monkeypatch.setattr(fleet, "FIRST_WORKER_SECONDS", 1)
-    with Loopback() as server, pytest.raises(scipro_agent.UsageError, match="has no workers"):
+    monkeypatch.setattr(tasks, "CONNECT_SECONDS", 2)
+    with Loopback() as server, pytest.raises(scipro_agent.UsageError, match="has no worker"):
         run(server, tmp_path, edges(), manned().address)
 
 
@@ -90,13 +90,16 @@ def test_a_workers_address_is_refused(cluster, tmp_path):
 
 
 def test_workers_use_their_own_keys_and_get_neither_truth_nor_seed(cluster, tmp_path, monkeypatch):
-    sent, dask_run = [], Client.run
+    def recording(send):
+        def recorded(sender, *arguments, **options):
+            sent.append(pickle.dumps(arguments))
+            return send(sender, *arguments, **options)
 
-    def recorded(client, function, *arguments, **options):
-        sent.append(pickle.dumps(arguments))
-        return dask_run(client, function, *arguments, **options)
+        return recorded
 
-    monkeypatch.setattr(Client, "run", recorded)
+    sent = []
+    monkeypatch.setattr(Client, "submit", recording(Client.submit))
+    monkeypatch.setattr(Queue, "put", recording(Queue.put))
     monkeypatch.setenv("SCIPRO_API_KEY", "sk-of-the-client")
     seeds = (1_234_567_891, 1_234_567_892)
     questions = scipro_agent.load_questions(questions="A1", noise=0, seed=seeds, resolution=20)
@@ -108,7 +111,7 @@ def test_workers_use_their_own_keys_and_get_neither_truth_nor_seed(cluster, tmp_
     wire = b"".join(sent)
     assert b"sk-of-the-client" not in wire
     for question in questions:
-        assert struct.pack(">d", question.problem.examples["A"]) in wire
+        assert question.problem.contents["D.csv"] in wire
         assert struct.pack(">d", question.truth.answer) not in wire
         assert struct.pack("<i", question.label.seed) not in wire
 
@@ -146,7 +149,7 @@ def test_baselines_scripts_and_functions_run_on_the_workers(cluster, tmp_path):
 
 def start(server, out, cluster):
     """The command line, with a grace that a loaded machine cannot outlast."""
-    code = "from scipro_agent.runs import runner; runner.GRACE_SECONDS = 60\n"
+    code = "from scipro_agent.runs import execute; execute.GRACE_SECONDS = 60\n"
     code += "import scipro_agent.__main__"
     flags = ["--questions", "A1", "--resolution", "20", "--no-baselines", "--concurrency", "1"]
     flags += [*server.flags("compatible"), "--scheduler", cluster.address, "--out", out]
@@ -204,9 +207,9 @@ def test_a_request_that_outlasts_ctrl_c_is_recorded_once(cluster, tmp_path, monk
     def threads():
         return set(threading.enumerate()) - earlier
 
-    earlier, leave = set(threading.enumerate()), execute_run.Store.__exit__
-    monkeypatch.setattr(runner.Runner, "wait", interrupted)
-    monkeypatch.setattr(execute_run.Store, "__exit__", close_and_settle)
+    earlier, leave = set(threading.enumerate()), execute.Store.__exit__
+    monkeypatch.setattr(execute.Runner, "wait", interrupted)
+    monkeypatch.setattr(execute.Store, "__exit__", close_and_settle)
     with Loopback(Step(delay=PATIENCE), keys=KEYS) as server, pytest.raises(KeyboardInterrupt):
         run(server, tmp_path, edges(4), cluster.address)
     assert costs(tmp_path) == [None, None]
@@ -215,13 +218,10 @@ def test_a_request_that_outlasts_ctrl_c_is_recorded_once(cluster, tmp_path, monk
 @pytest.mark.parametrize(
     ("patch", "message"),
     [
-        ("patch('scipro_agent.version.VERSION', '0.0.0')", "It has scipro-agent 0.0.0. Install"),
-        (
-            "patch.dict('sys.modules', [('scipro_agent.version', None)])",
-            "It does not have scipro-agent. Install",
-        ),
-        ("patch('sys.hexversion', 0x030900F0)", "It runs Python 3.9"),
-        ("patch('scipro_agent.solvers.programs.Program.digest', '')", "baseline/classic differs"),
+        ("patch('scipro_agent.runs.cluster.VERSION', '0.0.0')", "It has scipro-agent 0.0.0"),
+        ("patch.dict('sys.modules', [('scipro_agent.runs.cluster', None)])", "scipro_agent"),
+        ("patch('scipro_agent.runs.cluster.baseline')", "baseline/classic is not the client's"),
+        ("patch('scipro_agent.runs.cluster._is_in_the_clear')", "--no-tls"),
         ("patch.dict('os.environ', SCIPRO_API_KEY='sk-wrong-key')", "Incorrect API key"),
         (
             "patch.dict('os.environ', DOCKER_HOST='unix://{empty}/docker.sock', PATH='{empty}')",
@@ -235,7 +235,7 @@ def test_an_unfit_worker_is_named_before_anything_is_paid(cluster, tmp_path, pat
     with (
         Loopback(keys=KEYS) as server,
         cluster.patched(unfit, patch.format(empty=tmp_path)),
-        pytest.raises(scipro_agent.UsageError, match=f"{unfit} cannot take this run.*{message}"),
+        pytest.raises(scipro_agent.UsageError, match=f"{unfit} cannot take part(?s:.*){message}"),
     ):
         run(server, tmp_path, edges(), cluster.address, mode=mode, baselines=True)
     assert server.count == 0
@@ -274,7 +274,7 @@ def test_with_a_worker_killed_midway_the_rows_are_those_of_a_local_run(cluster, 
     assert results(tmp_path / "cluster") == results(tmp_path / "local")
     assert [row["status"] for row in rows(tmp_path / "local")] == ["answered"] * 3
     paid = costs(tmp_path / "cluster")
-    assert (len(paid), paid.count(None)) == (server.count, 1) == (local.count + 2, 1)
+    assert (len(paid), paid.count(None)) == (server.count, 1) == (local.count + 1, 1)
     eventually(lambda: not containers_of(victim))
 
 
@@ -287,18 +287,18 @@ def test_a_worker_may_join_and_a_lost_scheduler_stops_the_run(manned, tmp_path, 
         return Step("Answer: 1", delay=PATIENCE * (number > 1))
 
     cluster = manned(KEYS[1])
-    monkeypatch.setattr(scheduler, "SILENCE_SECONDS", 5)
+    monkeypatch.setattr(tasks, "WITHOUT_WORKERS_SECONDS", 5)
     with Loopback(script, keys=KEYS) as server:
         ended = run(server, tmp_path, edges(4), cluster.address)
     assert (ended.scored, ended.left) == (1, 3)
-    assert ended.reasons == ("the connection to the scheduler was lost",)
+    assert ended.reasons == ("the scheduler was lost",)
     assert keys_used(server) == {KEYS[1]: 2, KEYS[0]: 1}
     assert len(costs(tmp_path)) == 3
 
 
 @pytest.mark.parametrize("listening", [False, True])
 def test_a_scheduler_that_does_not_answer_is_refused(tmp_path, monkeypatch, listening):
-    monkeypatch.setattr(scheduler, "CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr(tasks, "CONNECT_SECONDS", 0.3)
     with socket.socket() as port, Loopback() as server:
         port.bind(("127.0.0.1", 0))
         if listening:
@@ -315,6 +315,25 @@ def test_a_scheduler_that_does_not_answer_is_refused(tmp_path, monkeypatch, list
 def test_what_is_no_address_is_refused(tmp_path, address):
     with Loopback() as server, pytest.raises(scipro_agent.UsageError, match="`dask scheduler`"):
         run(server, tmp_path, edges(), address)
+
+
+def test_another_machine_needs_tls(tmp_path, monkeypatch):
+    monkeypatch.setattr(tasks, "_greet", pytest.fail)
+    with Loopback() as server, pytest.raises(scipro_agent.UsageError, match="--no-tls"):
+        run(server, tmp_path, edges(), "tcp://cluster.invalid:8786")
+    exposed = ["tls://cluster.invalid:1", "tcp://localhost:1", "[::1]:1", "cluster.invalid:1"]
+    assert [tasks._is_in_the_clear(address, set()) for address in exposed] == [False] * 3 + [True]
+
+
+def test_an_adaptive_cluster_grows_from_nothing_and_shrinks_again(tmp_path):
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 2}
+    with LocalCluster(n_workers=0, **local) as cluster, Loopback("Answer: 1") as server:
+        cluster.adapt(minimum=0, maximum=1, interval="200ms", wait_count=5)
+        assert (
+            run(server, tmp_path, edges(4), cluster.scheduler_address).scored == server.count == 4
+        )
+        assert any("scripted" in name for name in cluster.scheduler.task_prefixes)
+        eventually(lambda: not cluster.scheduler.workers)
 
 
 def test_a_missing_extra_names_the_install_command(tmp_path, monkeypatch):

@@ -81,7 +81,27 @@ def test_after_a_signal_only_what_was_in_flight_is_asked_again(tmp_path, stop):
     if stop == signal.SIGINT:
         assert process.returncode == 1
         assert "same command again" in message and "Traceback" not in message
-        assert sum(row["requests"] for row in rows(tmp_path)) == 20 + 2
+    assert sum(row["requests"] for row in rows(tmp_path)) == 20 + 2
+    assert sum(row["input_tokens"] is None for row in rows(tmp_path)) == 2
+
+
+@pytest.mark.docker
+def test_after_a_kill_an_attempt_goes_on_with_its_variables(tmp_path):
+    def script(seen):
+        if server.count == 2:
+            process.kill()
+        if len(seen.results) < 2:
+            return Step(code="x + 1" if seen.results else "x = 41")
+        return f"Answer: {seen.results[1]}"
+
+    with Loopback(script) as server:
+        arguments = ["run", "--questions", "A1_n0", "--resolution", "20", "--no-baselines"]
+        arguments += [*server.flags("compatible"), "--out", tmp_path]
+        process = subprocess.Popen([*COMMAND, *arguments], env=os.environ | server.env)
+        process.wait(60)
+        assert run_model(server, tmp_path, mode="sandbox").complete
+    (row,) = rows(tmp_path)
+    assert (row["answer"], row["resumed"], row["turns"], server.count) == (42, True, 3, 4)
 
 
 def test_a_reply_that_arrives_just_after_ctrl_c_is_kept(tmp_path):

@@ -35,7 +35,7 @@ def zero_a_page(path):
         (zero_a_page, "damaged"),
         (lambda path: path.write_bytes(b""), "not a scipro-agent store"),
         (lambda path: execute(path, "PRAGMA application_id = 0"), "not a scipro-agent store"),
-        (lambda path: execute(path, "PRAGMA user_version = 2"), "newer version"),
+        (lambda path: execute(path, "PRAGMA user_version = 3"), "newer version"),
     ],
 )
 def test_a_store_that_cannot_be_trusted_is_refused_and_left_untouched(tmp_path, spoil, message):
@@ -62,7 +62,7 @@ def test_each_dataset_is_kept_once_and_no_key_at_all(tmp_path):
         run_model(server, tmp_path, prefix="openai", repeats=2)
     assert len(rows(tmp_path)) == 2
     with StoreReader(tmp_path) as store:
-        assert len(store.query("SELECT * FROM texts")) == 4
+        assert len(store.query("SELECT * FROM texts")) == 5
         keys = store.query("SELECT solver, problem, repeat FROM attempts")
         assert key not in repr([store.transcript(attempt) for attempt in keys])
     assert not any(key.encode() in path.read_bytes() for path in tmp_path.iterdir())

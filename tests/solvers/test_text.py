@@ -23,14 +23,27 @@ TRUTH = edges()[0].truth.answer
     ],
     ids=["right", "one-gamma", "reasoning", "cut", "refusal", "overflow", "500", "dropped"],
 )
-def test_each_end_gets_its_status(tmp_path, monkeypatch, prefix, step, status, score, reason):
-    monkeypatch.setattr("scipro_agent.providers.retry.FIRST_DELAY", 0.001)
+def test_each_end_gets_its_status(tmp_path, prefix, step, status, score, reason):
     with Loopback(step) as server:
-        ended = run_model(server, tmp_path, prefix=prefix)
+        ended = run_model(server, tmp_path, prefix=prefix, max_tokens=4000)
     row = only_row(tmp_path)
     assert (row["status"], row["score"]) == (status, pytest.approx(score))
     assert reason in row["reason"]
     assert ended.complete == (score is not None)
+
+
+def test_an_answer_in_the_reasoning_is_asked_for_once_and_never_scored(tmp_path):
+    hidden = Step(reasoning=f"Answer: {TRUTH}")
+    for name, second, score in (("told", f"Answer: {TRUTH}", 1), ("silent", hidden, 0)):
+        with Loopback([hidden, second]) as server:
+            run_model(server, tmp_path / name)
+        assert (server.count, only_row(tmp_path / name)["score"]) == (2, score)
+
+
+def test_a_servers_own_cap_is_no_score(tmp_path):
+    with Loopback(Step("Let me th", stop="token_limit", output_tokens=256)) as server:
+        run_model(server, tmp_path)
+    assert only_row(tmp_path)["score"] is None and "--max-tokens" in only_row(tmp_path)["reason"]
 
 
 def test_the_prompt_holds_the_tables_and_not_the_truth(tmp_path):

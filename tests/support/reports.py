@@ -20,11 +20,11 @@ HOSTILE = (
 CONTROLS = ("\x1b", "\x07", "\x00", "\u202e", "\r")
 
 
-def printed(*arguments, columns=80, **env):
+def printed(*arguments, columns=80, status=0, **env):
     """What a command prints. A UsageError is raised, where the program would exit with 2."""
     env = {"COLUMNS": str(columns), "FORCE_COLOR": None, "TTY_COMPATIBLE": None} | env
     result = CliRunner().invoke(app, list(map(str, arguments)), env=env, catch_exceptions=False)
-    assert result.exit_code == 0, result.output
+    assert result.exit_code == status, result.output
     return result.stdout_bytes.decode()
 
 

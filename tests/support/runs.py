@@ -6,6 +6,9 @@ from unittest import mock
 
 import scipro_agent
 from scipro_agent.reports.rows import attempt_rows
+from scipro_agent.runs.store.reader import StoreReader
+from scipro_agent.scoring.truth import Quantity, TrueValue, Truth
+from scipro_agent.suites.question import Label, Problem, Question
 from scipro_agent.suites.selection import Selection
 
 FIT_THE_EDGE = """
@@ -27,9 +30,20 @@ def edges(count=1):
     return scipro_agent.load_questions(questions="A1", noise=0, seed=range(count), resolution=20)
 
 
+def named():
+    """A tiny question whose answer is a list of parts."""
+    asked = Quantity("spots", "parts", "", None, ("x", "y"))
+    problem = Problem(
+        "spots", "", "Find the spots.", {"map.csv": b"y / x,0,9\n0,1,2\n9,3,4\n"}, (asked,)
+    )
+    truth = Truth({"spots": TrueValue([[1.0, 2.0], [3.0, 4.0]], "parts", 0.01, 0.01)})
+    return Question(problem, truth, Label("/spots", "spots", ""))
+
+
 def run_model(server, out, questions=None, *, prefix="compatible", **options):
     model = server.model(prefix)
     options = {"mode": "text", "baselines": False, "base_url": model.base_url} | options
+    options.setdefault("same_model", True)  # Each server has a port of its own.
     with mock.patch.dict(os.environ, server.env):
         return scipro_agent.run(model.spec, questions or edges(), out=out, quiet=True, **options)
 
@@ -41,3 +55,9 @@ def rows(out):
 def only_row(out):
     (row,) = rows(out)
     return row
+
+
+def only_transcript(out):
+    with StoreReader(out) as store:
+        (key,) = store.query("SELECT solver, problem, repeat FROM attempts")
+        return store.transcript(key)

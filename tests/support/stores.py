@@ -10,7 +10,7 @@ from scipro_agent.scoring.truth import Truth
 from scipro_agent.suites.catalog import recipes
 from scipro_agent.suites.question import Label, Problem, Question
 from scipro_agent.suites.selection import question_id
-from scipro_agent.transcript import Outcome, Transcript, Turn
+from scipro_agent.transcript import CellStep, Outcome, PromptStep, ReplyStep, Transcript
 
 SANDBOX = {
     "max_turns": 30,
@@ -20,6 +20,7 @@ SANDBOX = {
     "packages": {"numpy": "2.4.6", "tornado": "6.5"},
 }
 USAGE = Usage(1000, 100)
+_CAUSES = {"no_answer": "unreadable", "too_long": "too_long", "error": "server_fault"}
 
 
 def question(type_name="A1", noise=0.0, seed=0, *, data="", **label):
@@ -59,8 +60,9 @@ def reply(text="", *codes, reasoning=""):
 
 def transcript(*cells, final="Answer: 1", prompt="Find it."):
     """One turn for each cell, then the final reply."""
-    turns = [Turn(reply("Let me look.", cell.code), 1.0, [cell]) for cell in cells]
-    return Transcript(prompt, turns=[*turns, Turn(reply(final), 1.0)])
+    turns = [(ReplyStep(reply("Let me look.", cell.code), 1.0), CellStep(cell)) for cell in cells]
+    steps = [step for turn in turns for step in turn]
+    return Transcript([PromptStep(prompt), *steps, ReplyStep(reply(final), 1.0)])
 
 
 class StoreBuilder(Store):
@@ -81,19 +83,27 @@ class StoreBuilder(Store):
             self._added[id(question)] = question, question.problem.key
         return AttemptKey(solver, self._added[id(question)][1], repeat)
 
-    def attempt(self, solver, question, result, *, repeat=0, reason="", log=None, costs=()):
+    def attempt(
+        self, solver, question, result, *, repeat=0, log=None, costs=(), server="", **ended
+    ):
         """`result` is the score to get, or a status. There is one request for each cost."""
-        key = self.key(solver, question, repeat)
+        key, log = self.key(solver, question, repeat), log or Transcript()
         if isinstance(result, str):
-            outcome = Outcome(result, log or Transcript(), reason=reason)
+            outcome = Outcome(result, _CAUSES[result], **ended)
         else:
-            outcome = Outcome(
-                "answered", log or Transcript(), answer_scoring(question.truth, result)
-            )
+            ended.setdefault("answer", answer_scoring(question.truth, result))
+            outcome = Outcome("answered", "answered", **ended)
         for cost in costs:
-            self.add_request(key, self.run, USAGE, cost, 1.0)
-        self.add_attempt(key, self.run, outcome)
+            self.add_request(key, USAGE, cost, server)
+        for step in log.steps:
+            self.add_step(key, self.run, step)
+        self.add_attempt(key, self.run, outcome, log, server)
         return key
+
+    def add_request(self, key, usage, cost, server=""):
+        request = self.open_request(key, self.run, server)
+        self.close_request(request, usage, None, 1.0)
+        self.query("UPDATE requests SET cost = ? WHERE id = ?", cost, request)
 
     def attempts(self, solver, questions, result, **options):
         """As `attempt`, where `result` may also be a function of the label."""
