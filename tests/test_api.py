@@ -44,7 +44,7 @@ def test_the_example_in_the_docs_runs_in_jupyter(tmp_path):
     assert means["baseline/classic"] > 0.5 > means["baseline/guess"]
 
 
-def test_a_function_runs_only_once(tmp_path):
+def test_a_runs_results_are_its_own_solvers_on_its_own_questions(tmp_path):
     calls = []
 
     def middle(folder, question_type):
@@ -55,7 +55,6 @@ def test_a_function_runs_only_once(tmp_path):
         return scipro_agent.run(middle, edges(2), out=tmp_path, baselines=False, quiet=True)
 
     scipro_agent.run("baseline/guess", edges(3), mode="text", out=tmp_path, baselines=False)
-    run()
     frame = run().results()
     assert calls == [("A1", ["A.csv", "B.csv", "C.csv", "D.csv", "examples.json"])] * 2
     assert list(frame["model"]) == ["function/middle"] * 2

@@ -1,7 +1,7 @@
 """What `run` is asked to do, from its flags and perhaps an experiment file with the same keys."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, product
 from math import prod

@@ -2,14 +2,15 @@
 
 import math
 import sys
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 from itertools import chain
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar, get_args
 
 import typer
 
 from scipro_agent.errors import UsageError
+from scipro_agent.sandboxes.protocol import BackendName
 from scipro_agent.terminal import printable
 
 if TYPE_CHECKING:
@@ -18,8 +19,15 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-def flag(panel: str, name: str, metavar: str, text: str) -> Any:
-    return typer.Option(name, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
+def flag(panel: str, name: str, metavar: str, text: str, choices: Sequence[str] = ()) -> Any:
+    return typer.Option(
+        name,
+        metavar=metavar,
+        help=text,
+        rich_help_panel=panel,
+        show_default=False,
+        autocompletion=(lambda: list(choices)) if choices else None,
+    )
 
 
 _flag = partial(flag, "Questions")
@@ -44,7 +52,12 @@ Intensity = Annotated[list[int] | None, _flag("--intensity", "N", "The brightest
 
 Sandbox = Annotated[
     list[str] | None,
-    _sandbox("--sandbox", "NAME", "auto, docker, bubblewrap, or local (no isolation)."),
+    _sandbox(
+        "--sandbox",
+        "NAME",
+        "auto, docker, bubblewrap, or local (no isolation).",
+        get_args(BackendName),
+    ),
 ]
 Packages = Annotated[
     list[str] | None, _sandbox("--packages", "PINS", "More packages: 'lmfit==1.3.4'.")

@@ -24,6 +24,7 @@ _MODEL = (
     "ollama/NAME, baseline/classic, baseline/model-fit, baseline/guess, script/PATH.py or "
     "agent/PATH.py. Repeat it to compare several."
 )
+_MODES = ("sandbox", "text", "image", "both")
 _Texts = list[str] | None
 _Counts = list[int] | None
 _model = partial(flag, "Model")
@@ -38,7 +39,9 @@ def run(
     ] = None,
     mode: Annotated[
         _Texts,
-        _model("--mode", "MODES", "sandbox (the default), text, image; both is text,sandbox."),
+        _model(
+            "--mode", "MODES", "sandbox (the default), text, image; both is text,sandbox.", _MODES
+        ),
     ] = None,
     model: Annotated[_Texts, _model("--model", "SPEC", _MODEL)] = None,
     base_url: Annotated[_Texts, _model("--base-url", "URL", "The server.")] = None,

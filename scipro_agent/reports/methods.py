@@ -1,6 +1,7 @@
 """How a section's numbers came about: a paragraph for a paper, the settings, and the commands."""
 
 import glob
+import os
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -411,7 +412,7 @@ def gap_commands(section: Section) -> list[Flags]:
 
 def shown_path(path: Path) -> str:
     """From the working folder where it lies within that, and never with the home's name."""
-    path, here = path.resolve(), Path.cwd()
+    path, here = Path(os.path.abspath(path)), Path.cwd()  # noqa: PTH100 (it asks no disk)
     return str(path.relative_to(here)) if path.is_relative_to(here) else without_home(str(path))
 
 

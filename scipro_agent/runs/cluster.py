@@ -5,11 +5,13 @@ through a queue on the scheduler. A task that runs again therefore resumes from 
 """
 
 import asyncio
+import importlib.metadata
 import ipaddress
 import logging
 import pickle
 import socket
 import sys
+import sysconfig
 import threading
 import time
 import uuid
@@ -40,12 +42,15 @@ from scipro_agent.solvers.programs import BaselineSolver, baseline
 from scipro_agent.solvers.protocol import Recorder, Solver
 from scipro_agent.suites.question import Problem
 from scipro_agent.transcript import Outcome
-from scipro_agent.version import VERSION
 
 CONNECT_SECONDS = 10.0
 WITHOUT_WORKERS_SECONDS = 60.0
 WATCH_SECONDS = 0.5
 MOST_TRIES = 3
+_VERSIONS = {
+    "Python": partial(sysconfig.get_python_version),
+    "scipro-agent": partial(importlib.metadata.version, "scipro-agent"),
+}
 
 
 @dataclass(frozen=True)
@@ -53,17 +58,12 @@ class Order:
     """All that a worker needs for one run."""
 
     client: str
-    versions: str
     work: bytes
-    """The solvers and the settings, which a worker unpickles once it has compared versions."""
+    """The solvers and the settings, pickled."""
 
     @property
     def queue(self) -> str:
         return f"scipro-calls-{self.client}"
-
-
-def _versions() -> str:
-    return f"scipro-agent {VERSION} on Python {sys.version_info[0]}.{sys.version_info[1]}"
 
 
 # On the client
@@ -83,7 +83,7 @@ class ClusterExecutor:
         work = _pickled(solvers, settings)
         with ExitStack() as opened:
             self._client = opened.enter_context(_connect(settings))
-            self._order = Order(self._client.id, _versions(), work)
+            self._order = Order(self._client.id, work)
             self._calls = Queue(self._order.queue, self._client)
             opened.callback(self._calls.close)
             # A cluster that a program manages may start its first worker only once it has tasks.
@@ -231,6 +231,10 @@ class ClusterExecutor:
         """Start the check of each worker that has joined, and yield why any is unfit."""
         self._threads = self._client.nthreads(callback_timeout=WITHOUT_WORKERS_SECONDS)
         for worker in self._threads.keys() - {*self._checks, *self._fit, *self._unfit}:
+            if flaw := self._other_version(worker):
+                self._unfit.add(worker)
+                yield f"The worker at {worker} cannot take part. {flaw}"
+                continue
             key = f"check-{uuid.uuid4().hex}"
             self._checks[worker] = self._client.submit(
                 _check, self._order, key=key, workers=[worker], priority=1
@@ -244,6 +248,16 @@ class ClusterExecutor:
                 except Exception as error:
                     self._unfit.add(worker)
                     yield f"The worker at {worker} cannot take part. {error}"
+
+    def _other_version(self, worker: str) -> str:
+        """Asked in the standard library's terms: a task that it cannot unpickle ends a worker."""
+        for name, ask in _VERSIONS.items():
+            told = self._client.run(ask, workers=[worker], on_error="return").get(worker)
+            if isinstance(told, ImportError):
+                return f"It lacks {name}. Install it there."
+            if isinstance(told, str) and told != ask():
+                return f"It has {name} {told}, and the client {ask()}. Install the same."
+        return ""
 
     def close(self) -> None:
         """While replies are on their way, the connection stays open until the second call."""
@@ -350,8 +364,6 @@ class _WorkerRun:
     """One worker's part in one run. It ends its sandboxes when the client stops or dies."""
 
     def __init__(self, order: Order) -> None:
-        if order.versions != _versions():
-            raise UsageError(f"It has {_versions()}, and the client {order.versions}.")
         self.solvers, settings, client_addresses = pickle.loads(order.work)
         if client_addresses and _is_in_the_clear(get_worker().address, client_addresses):
             raise UsageError(_NEEDS_TLS)

@@ -7,7 +7,7 @@ from tests.support.cli import cli
 def test_the_version_and_the_list_of_commands():
     assert cli("--version").stdout == f"scipro-agent {scipro_agent.__version__}\n"
     commands = re.findall(r"^  (\w+)  ", cli("--help").stdout, re.MULTILINE)
-    assert commands == ["run", "report", "show", "doctor", "questions", "sandbox"]
+    assert commands == "run report compare show serve doctor questions store sandbox".split()
 
 
 def test_the_shell_completes_flags_and_their_values():

@@ -123,7 +123,7 @@ def test_the_estimate_comes_from_the_store_where_it_can(tmp_path):
         run_model(server, tmp_path, edges(4), price=(1, 1000))
         flags = [*server.flags("compatible"), "--mode", "text", "--price", "1,1000", *EDGE]
         shown = words("run", *flags, "--seed", "0-23", "--out", tmp_path, "--dry-run")
-    assert "4 attempts" in shown
+    assert "estimated from 4 of its attempts" in shown
     assert f"${20 * rows(tmp_path)[0]['cost']:.2f}"[:4] in shown
 
 

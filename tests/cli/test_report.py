@@ -65,7 +65,7 @@ def test_every_format_can_go_to_a_file(store, tmp_path, form):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        (["--by", "colour"], "tier,task,type,noise,resolution, not 'colour'"),
+        (["--by", "colour"], "tier, task|tier,task.* not 'colour'"),
         (["--seed", "one"], "--seed takes whole numbers"),
         (["--questions", "Z9"], "there are: suite lab, paper; type A1, B1, B1_vF;"),
         (["--output", "/dev/null/report"], "Cannot write"),
@@ -78,7 +78,7 @@ def test_bad_input_names_the_cause_and_the_remedy(store, flags, message):
 
 def test_a_report_is_never_written_over_a_store(store):
     with pytest.raises(UsageError, match="is a database"):
-        printed("report", store, "--output", store / "store.sqlite")
+        printed("report", store, "--output", store / "store.sqlite", "--format", "csv")
     assert len(as_rows(store)) == 32
 
 
@@ -116,7 +116,7 @@ def test_a_run_in_progress_is_reported_as_far_as_it_has_come(tmp_path):
     done, under_way, uncommitted, *_ = questions = suite(["A1"])
     with StoreBuilder(tmp_path) as store:
         keys = [store.key(store.solver(), each) for each in questions]
-        store.add_request(keys[questions.index(under_way)], store.run, None, 2.0, 1.0)
+        store.add_request(keys[questions.index(under_way)], None, 2.0)
         store.query("COMMIT")
         for form in FORMATS:
             printed("report", tmp_path, "--format", form)

@@ -71,7 +71,7 @@ def test_flags_choose_the_attempt(store, flags, shown):
     ("arguments", "message"),
     [
         (["A1_n5"], "nearest ids are A1_n0"),
-        (["A1", "--model", "openai/other"], r"It has: .*openai/m \(text\)"),
+        (["A1", "--model", "openai/other"], r"There are: .*openai/m"),
         (["A1", "--attempt", "6"], "at most 5"),
         (["A1", "--seed", "7"], "seed 0, 1"),
     ],

@@ -61,6 +61,7 @@ def both_routes(script, out, selection, **options):
     with Loopback(script) as theirs:
         log = evaluate(theirs, scipro_arena(**selection, **options))
     expected = {row["problem"]: (row["status"], row["score"], row["answer"]) for row in rows(out)}
+    print([(s.id, s.error and s.error.message, s.output.usage) for s in log.samples])
     assert {sample.metadata["problem"]: ending(sample) for sample in log.samples} == expected
     assert heard(theirs) == heard(ours)
     assert not theirs.rejected
@@ -88,7 +89,9 @@ def test_the_same_replies_get_the_same_scores_in_text_mode(tmp_path):
     questions = scipro_agent.load_questions(**selection)
     odd = [
         ("no_answer", "I cannot tell."),
-        ("no_answer", Step("Answer: 1", stop="token_limit")),
+        ("error", Step("Answer: 1", stop="token_limit", output_tokens=256)),
+        ("error", Failure(400, "The response was filtered.", "content_filter")),
+        ("error", Step(usage=False)),
         ("no_answer", Step("Answer: 1", stop="refusal")),
         ("no_answer", Step(reasoning="Answer: 1")),
         ("too_long", OVERFLOW),
@@ -105,7 +108,7 @@ def test_the_same_replies_get_the_same_scores_in_text_mode(tmp_path):
 
     assert [endings[q.problem.key][0] for q in questions] == [status for status, _ in plays]
     answered = len(plays) - len(odd)
-    assert mean_of(log) == pytest.approx(0.5 * answered / (answered + 4))
+    assert mean_of(log) == pytest.approx(0.5 * answered / (answered + 3))
     assert log.status == "error"
 
 
@@ -179,6 +182,17 @@ def test_a_sample_that_is_cancelled_in_a_cell_loses_its_sandbox_at_once():
         log = evaluate(server, scipro_arena(**EDGE), time_limit=2)
     assert ending(log.samples[0]) == ("error", None, None)
     eventually(lambda: not containers_of(os.getpid()))
+
+
+@pytest.mark.docker
+def test_a_frontier_question_is_scored_from_its_answer_file():
+    selection = {"suite": "frontier", "questions": "pockets", "rung": 1}
+    (question,) = scipro_agent.load_questions(**selection)
+    half = json.dumps({"pockets": question.truth.answer["pockets"][:1]})
+    with Loopback([Step(code=f"open('answer.json', 'w').write({half!r})"), "Done."]) as server:
+        log = evaluate(server, scipro_arena(**selection))
+    assert mean_of(log) == pytest.approx(1 / len(question.truth.answer["pockets"]))
+    assert "1200 s" in server.requests[0].tool
 
 
 def test_inspects_token_limit_scores_0():

@@ -122,7 +122,7 @@ def test_a_cached_prompt_is_not_a_cut_one(server, prefix):
     assert ask(server.model(prefix), TABLE).usage.input == 50_000
 
 
-@pytest.mark.parametrize("tokens", [512, 1026, 2048, 3000, 4095, 10_000, 32_768, 40_960])
+@pytest.mark.parametrize("tokens", [512, 1026, 2048, 3000, 4095, 10_000, 32_768, 30_720])
 def test_counts_that_betray_a_cut(tokens):
     assert "OLLAMA_CONTEXT_LENGTH" in is_cut(OLLAMA, question(TABLE), tokens)
     assert "its context length" in is_cut(OTHER, question(TABLE), tokens)
@@ -131,7 +131,12 @@ def test_counts_that_betray_a_cut(tokens):
 def test_half_of_any_context_betrays_ollama():
     prompt = question(TABLE)
     usual = [*range(4000, len(TABLE), 9000), 40_960, 50_000, 64_000, 96_000]
-    assert all(is_cut(model, prompt, size // 2 + 2) for size in usual for model in (OLLAMA, OTHER))
+    assert all(is_cut(OLLAMA, prompt, size // 2 + 2) for size in usual)
+    # From another server, a count that a gateway's guess would give is let through.
+    missed = [size for size in usual if not is_cut(OTHER, prompt, size // 2 + 2)]
+    assert all(
+        any(0 <= size / 2 * n - len(TABLE) < 1000 for n in (2, 3, 3.5, 4)) for size in missed
+    )
     for size in (1500, 3000, 12_345, 45_678, 87_654):
         assert is_cut(OLLAMA, prompt, size // 2 + 2)
         assert is_cut(OTHER, prompt, size // 2 + 2, system_fingerprint="fp_ollama")

@@ -61,7 +61,9 @@ def test_delays_double_until_the_tries_run_out(server):
     with pytest.raises(Transient, match="HTTP 500"):
         caller_for(server).ask(QUESTION, meter)
     assert server.count == retry.MOST_TRIES == len(meter.delays) + 1
-    assert all(0.5 <= delay / 2**n <= 0.625 for n, delay in enumerate(meter.delays))
+    assert all(
+        1 <= delay / retry.FIRST_DELAY / 2**n <= 1.25 for n, delay in enumerate(meter.delays)
+    )
     assert sum(meter.delays) > 60
 
 

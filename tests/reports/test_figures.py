@@ -1,140 +1,114 @@
-"""The numbers in a report, read from its JSON."""
+"""`report --figures`, and the tables that say why answers lost."""
 
-import json
+import csv
 from dataclasses import replace
 
 import pytest
-from pytest import approx
+from PIL import Image
 
+from scipro_agent import UsageError
 from scipro_agent.scoring.truth import Truth
-from scipro_agent.suites.catalog import recipes
-from tests.support.reports import add_baselines, as_json, as_rows, standings, words
+from tests.support.reports import add_baselines, as_json, as_rows, printed, standings, words
 from tests.support.stores import StoreBuilder, question, suite
 
-TEXT, SANDBOX = ("openai/m", "text"), ("openai/m", "sandbox")
-GAIN = 0.2 * sum(recipe.kind.tier for recipe in recipes().values()) / 27
+
+def ladder(seeds=(0,)):
+    return [
+        question(
+            "A1",
+            seed=seed,
+            data=f"{name}{rung}",
+            suite="frontier",
+            id=f"{name}_r{rung}",
+            type=name,
+            rung=rung,
+            resolution=None,
+            intensity=None,
+        )
+        for seed in seeds
+        for name in ("atoms", "bands")
+        for rung in range(1, 9)
+    ]
 
 
-@pytest.fixture(scope="module")
-def section(study):
-    (only,) = as_json(study)["sections"]
-    return only
+def test_each_figure_comes_as_pdf_png_and_its_numbers(tmp_path):
+    with StoreBuilder(tmp_path) as store:
+        for size in ("small", "large"):
+            questions = suite(["A1"], resolution=size)
+            for mode, score in (("text", 0.2), ("sandbox", 0.7)):
+                store.attempts(store.solver("openai/a_%&$", mode), questions, score, costs=[0.1])
+            add_baselines(store, questions)
+    printed("report", tmp_path, "--figures", folder := tmp_path / "figures")
+    for name in ("leaderboard", "gain", "tier-by-noise", "cost", "answers-A1_n0"):
+        stem = folder / f"{name}-1-paper-small-1000"
+        assert stem.with_suffix(".pdf").read_bytes().startswith(b"%PDF")
+        assert Image.open(stem.with_suffix(".png")).width == 3.4 * 300
+    (gain,) = csv.DictReader((folder / "gain-1-paper-small-1000.csv").open())
+    assert float(gain["gain"]) == pytest.approx(0.5)
+    sizes = {row["resolution"] for row in csv.DictReader((folder / "resolution.csv").open())}
+    assert sizes == {"small", "large"}
+    assert r"openai/a\_\%\&\$ & sandbox & 0.700" in next(folder.glob("table*.tex")).read_text()
 
 
-def means(breakdown, mode, is_gain=False):
-    (line,) = (
-        line
-        for line in breakdown["lines"]
-        if (line["solver"]["mode"], line["is_gain"]) == (mode, is_gain)
+def test_a_ladder_gives_score_by_rung_and_reach_with_an_interval(tmp_path):
+    with StoreBuilder(tmp_path) as store:
+        scores = lambda q: 0.99 - q.seed / 50 if q.rung <= 3 else 0.01 + q.seed / 100  # noqa: E731
+        store.attempts(store.solver(mode="sandbox"), ladder(range(2)), scores)
+    reach = standings(as_json(tmp_path)["sections"][0])["openai/m", "sandbox"]["reach"]
+    assert (
+        reach["low"] < reach["mean"] == pytest.approx(3 * 0.98 + 5 * 0.015) and reach["high"] < 3.2
     )
-    return [value["mean"] for value in line["values"]]
+    shown = words("report", tmp_path, "--public", "--figures", tmp_path / "figures")
+    assert "By rung" in shown and "By type" in shown
+    assert len((tmp_path / "figures" / "rung.csv").read_text().splitlines()) == 9
 
 
-def test_the_gain_stands_beside_the_baselines(section):
-    (gain,) = section["gains"]
-    assert (gain["text"], gain["sandbox"]) == approx((0.12, 0.12 + GAIN))
-    assert gain["gain"]["low"] < gain["gain"]["mean"] == approx(GAIN)
-    assert (gain["gain"]["questions"], gain["gain"]["clusters"]) == (135, 27)
-    assert gain["references"] == approx({"baseline/guess": 0.05, "baseline/classic": 0.5})
-
-
-def test_the_leaderboard_is_ranked_and_has_the_noiseless_score_and_the_effort(section):
-    scores = [standing["score"]["mean"] for standing in section["leaderboard"]]
-    assert scores == sorted(scores, reverse=True)
-    text, sandbox = (standings(section)[solver] for solver in (TEXT, SANDBOX))
-    assert (text["noiseless"]["mean"], text["noiseless"]["questions"]) == (approx(0.2), 27)
-    assert (sandbox["turns"], sandbox["ran_code"], text["ran_code"]) == (2, 1, 0)
-    assert (sandbox["spend"]["cost"], sandbox["spend"]["input_tokens"]) == (approx(1.35), 270_000)
-
-
-def test_every_breakdown_has_both_baselines(study, section):
-    found = section["breakdowns"] + as_json(study)["by_resolution"]
-    assert {each["by"] for each in found} == {"tier", "task", "type", "noise", "resolution"}
-    for each in found:
-        models = {line["solver"]["model"] for line in each["lines"]}
-        assert models == {"openai/m", "baseline/guess", "baseline/classic"}
-
-
-def test_breakdowns_show_where_the_gain_is(section):
-    (tiers,) = (each for each in section["breakdowns"] if each["by"] == "tier")
-    assert tiers["groups"] == ["I", "II", "III"]
-    assert means(tiers, "sandbox", is_gain=True) == approx([0.2, 0.4, 0.6])
-    for ladder in (each for each in section["breakdowns"] if each["by"] == "noise"):
-        assert means(ladder, "text") == approx([0.2, 0.1, 0.1, 0.1, 0.1])
-        assert len(set(ladder["questions"])) == 1, "a row's columns differ in the noise alone"
-    (text,) = (d for d in section["noise_dependence"] if d["solver"]["mode"] == "text")
-    assert (text["mean_of_ratios"], text["types"]) == (approx(0.5), 27)
-
-
-def test_a_question_with_more_repeats_weighs_no_more(tmp_path):
+@pytest.mark.parametrize(
+    ("answer", "diagnosis"),
+    [
+        ([1.0, 2.0, 4.0], "exact"),
+        ([1.1, 2.1, 4.1], "near"),
+        ([7.0, 7.0, 7.0], "far"),
+        ([-1.0, -2.0, -4.0], "sign"),
+        ([0.5, 1.0, 2.0], "factor_2"),
+        ([1e3, 2e3, 4e3], "factor_1000"),
+        ([4.0, 2.0, 1.0], "reversed"),
+    ],
+)
+def test_why_an_answer_lost_leads_to_its_attempt(tmp_path, answer, diagnosis):
+    asked = replace(question("B1"), truth=Truth.of([1.0, 2.0, 4.0], "per_row", 0.1, 0.1))
     with StoreBuilder(tmp_path) as store:
-        for repeat in range(3):
-            store.attempt(store.solver(), question("A1"), 1, repeat=repeat)
-        store.attempt(store.solver(), question("B1"), "no_answer")
-    assert standings(as_json(tmp_path)["sections"][0])[TEXT]["score"]["mean"] == 0.5
+        store.attempt(store.solver(), asked, 1, answer=answer)
+        store.attempt(store.solver(), question(), "no_answer")
+    assert [row["diagnosis"] for row in as_rows(tmp_path)] == ["no_answer", diagnosis]
+    assert printed("show", "--out", tmp_path, "--why", diagnosis).startswith("B1_n0")
 
 
-def test_a_row_of_the_csv_holds_all_that_its_score_follows_from(tmp_path):
-    asked = replace(question("D2"), truth=Truth.of([1.0, 2.0], "set", 0.1, 0.2))
+def test_one_type_with_many_repeats_gets_an_interval_that_is_named_so(tmp_path):
     with StoreBuilder(tmp_path) as store:
-        store.attempt(store.solver(), asked, 0.3)
-    (row,) = as_rows(tmp_path)
-    truth = Truth.of(json.loads(row["truth"]), row["form"], float(row["gamma"]), 1)
-    assert truth.score(json.loads(row["answer"])[::-1]) == approx(float(row["score"]))
+        for repeat in range(20):
+            store.attempts(store.solver(), suite(["A1"]), 0.3 + repeat / 50, repeat=repeat)
+    assert "over repeats of these same questions" in words("report", tmp_path, "--by", "noise")
+    score = standings(as_json(tmp_path)["sections"][0])["openai/m", "text"]["score"]
+    assert score["high"] - score["low"] == pytest.approx(2 * 2 * 0.118 / 10, rel=0.1)
 
 
-def test_a_cluster_is_a_type_at_one_seed(tmp_path):
-    with StoreBuilder(tmp_path) as store:
-        questions = suite(["A1", "B1"], seeds=range(8))
-        store.attempts(store.solver(), questions, lambda label: 0.1 + 0.1 * label.seed)
-    score = standings(as_json(tmp_path)["sections"][0])[TEXT]["score"]
-    assert (score["questions"], score["clusters"], score["varies"]) == (80, 16, "within_strata")
-    assert "over fresh seeds of these same types" in words("report", tmp_path)
+def test_pairs_of_dimensions_and_of_solvers(study):
+    assert "By noise: tier III" in words("report", study, "--by", "tier:noise")
+    shown = words("report", study, "--versus", "baseline/classic", "--model", "*/m,classic")
+    assert "Paired differences from baseline/classic" in shown and "baseline/guess" not in shown
 
 
-def test_unscored_attempts_are_shown_both_dropped_and_as_0(tmp_path):
-    questions = [question(name) for name in ("A1", "B1", "B2", "B3")]
-    text = {"A1": 0.4, "B1": "no_answer", "B2": "too_long", "B3": "error"}
-    with StoreBuilder(tmp_path) as store:
-        store.attempts(store.solver(), questions, lambda label: text[label.type], reason="why")
-        store.attempts(store.solver(mode="sandbox"), questions[:2], 0.5)
-        store.attempts(store.solver(mode="sandbox"), questions[2:], 1)
-        add_baselines(store, questions[:2], classic=0.3)
-        add_baselines(store, questions[2:], classic=0.9)
-    screen = words("report", tmp_path)
-    assert "4 questions, 16 attempts, 2 unscored" in screen
-    assert "n guess classic" in screen and "openai/m 0.200 0.500 +0.300 2 0.050 0.300" in screen
-    assert "Dropped As 0 openai/m text 1 1 1 0.200 0.100 gain +0.300 +0.650" in screen
-    assert "1 × too_long: why" in screen
-
-
-def test_a_high_score_on_a_few_questions_does_not_lead(tmp_path):
-    questions = suite(["A1", "B1"])
-    with StoreBuilder(tmp_path) as store:
-        store.attempts(store.solver("openai/lucky"), questions[:1], 1)
-        store.attempts(store.solver(), questions, 0.2)
-    first, last = as_json(tmp_path)["sections"][0]["leaderboard"]
-    assert (first["ranked"], last["ranked"]) == (True, False)
-    assert "openai/lucky text 1.000 1.000 *1" in words("report", tmp_path)
-
-
-def test_rescoring_uses_the_authors_widths_in_every_format(tmp_path):
+def test_the_gaussian_has_the_same_half_width(tmp_path):
     with StoreBuilder(tmp_path) as store:
         store.attempt(store.solver(), question(), 0.5)
-    flags = (tmp_path, "--scoring", "authors")
-    assert standings(as_json(*flags)["sections"][0])[TEXT]["score"]["mean"] == approx(0.8)
-    assert float(as_rows(*flags)[0]["score"]) == approx(0.8)
-    assert "Score 0.800" in words("show", "A1", "--out", *flags)
-    for form in ("table", "markdown", "html"):
-        screen = words("report", *flags, "--format", form)
-        assert "0.800" in screen and "0.500" not in screen and "released scorer" in screen
-    assert float(as_rows(tmp_path)[0]["score"]) == approx(0.5)
+        store.attempt(store.solver(), question("B1"), 0.2)
+    found = [float(row["score"]) for row in as_rows(tmp_path, "--scoring", "gaussian")]
+    assert found == pytest.approx([0.5, 1 / 16])
 
 
-def test_an_unknown_cost_is_never_shown_as_nothing(tmp_path):
-    with StoreBuilder(tmp_path) as store:
-        store.attempt(store.solver("openai/part"), question(), 1, costs=[2, None])
-        store.attempt(store.solver("openai/none"), question(), 1, costs=[None])
-    screen = words("report", tmp_path)
-    assert "openai/part text ≥$2.00" in screen and "openai/none text unknown" in screen
-    assert [row["cost"] for row in as_rows(tmp_path)] == ["", ""]
+def test_a_files_suffix_gives_its_format(study, tmp_path):
+    printed("report", study, "--output", tmp_path / "x.json")
+    assert (tmp_path / "x.json").read_text().startswith("{")
+    with pytest.raises(UsageError, match=r"cannot be written as \.pdf"):
+        printed("report", study, "--output", tmp_path / "x.pdf")

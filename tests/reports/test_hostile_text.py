@@ -54,7 +54,7 @@ def test_markdown_has_no_markup_but_ours(hostile):
     assert sum(token.type == "heading_open" and token.tag == "h1" for token in tokens) == 1
     cells = [token.content for token in tokens if token.type == "text"]
     row = cells[cells.index("n") + 1 :]
-    assert "| `a` ``` ![b](c) *d*" in row[0] and row[1:4] == ["1.000", "1.000", "+0.000"]
+    assert "| `a` ``` ![b](c) *d*" in row[0] and row[1:4] == ["1.000", "1.000", "0.000"]
 
 
 def test_a_notebook_has_no_markup_but_ours(hostile, tmp_path):
@@ -63,5 +63,6 @@ def test_a_notebook_has_no_markup_but_ours(hostile, tmp_path):
     notebook = nbformat.read(tmp_path / "n.ipynb", 4)
     nbformat.validate(notebook)
     nbformat.write(notebook, tmp_path / "saved.ipynb")
+    assert notebook.cells.pop().source.endswith("(attachment:answer.png)")
     for cell in notebook.cells:
         assert cell.cell_type == "code" or markup_in(cell.source)[0] <= HARMLESS

@@ -4,11 +4,13 @@ import signal
 
 import pytest
 
+from scipro_agent.providers.protocol import Reply
 from scipro_agent.sandboxes.protocol import Cell
+from scipro_agent.transcript import PromptStep, ReplyStep, Transcript
 from scipro_agent.version import VERSION
 from tests.support.folders import write_folder
 from tests.support.loopback import Loopback
-from tests.support.reports import as_json, as_rows, printed
+from tests.support.reports import as_json, as_rows, printed, words
 from tests.support.stores import StoreBuilder, question, suite, transcript
 
 SAME = ("model", "mode", "settings", "problem", "repeat", "score")
@@ -42,23 +44,42 @@ def test_the_paragraph_says_what_was_run(study):
     for fact in (
         f"scipro-agent {VERSION} ({found['dates'][0]}",
         "135 questions of 27 types (paper suite, resolution small, seed 0, intensity 1000)",
-        "Sandbox: docker, image sha256:0123456789ab,",
-        "max_turns=30",
-        "numpy=2.4.6",
-        "cpus=1",
-        "standard widths",
+        "standard half widths",
         "95% intervals show how a figure would vary over other question types",
-        "540 answered, 0 no_answer, 0 too_long, 0 error",
+        "Every attempt (540 in all) ended with an answer",
     ):
         assert fact in found["text"]
+    assert "=" not in found["text"]
+    assert settings(found).items() >= {
+        *(("Sandbox", "docker, image sha256:0123456789ab"), ("Turns", "at most 30")),
+        *(("Packages", "numpy 2.4.6"), ("Cores", "1")),
+    }
+
+
+def settings(found):
+    return {row["setting"]: row["value"] for row in found["settings"]}
+
+
+def test_a_row_says_when_it_mixes_revisions_speeds_or_slips(tmp_path):
+    slip = ReplyStep(Reply("", slip="blank"))
+    with StoreBuilder(tmp_path) as store:
+        for revision, speed in ((1, 1.0), (2, 1.6)):
+            log = Transcript([PromptStep("", revision=revision), slip])
+            store.attempt(
+                store.solver(mode="sandbox"), question(seed=revision), 1, log=log, speed=speed
+            )
+    shown = words("report", tmp_path)
+    assert "mixes revisions 1 and 2" in shown and "1.6 times as fast" in shown
+    assert "Slips openai/m sandbox 2" in shown
 
 
 def test_a_run_without_isolation_says_so_and_claims_no_limit_that_it_lacked(tmp_path, study):
     log = transcript(Cell("6 * 7", "42", "ok", 1.0))
     with StoreBuilder(tmp_path, sandbox="local") as store:
-        store.attempt(store.solver(mode="sandbox"), question(), 1, log=log)
+        store.attempt(store.solver(mode="sandbox", isolated=False), question(), 1, log=log)
     text = methods(tmp_path)["text"]
-    assert "without isolation" in text and "cpus" not in text and "95%" not in text
+    assert "Cores" not in settings(methods(tmp_path))
+    assert "without isolation" in text and "95%" not in text
     assert "Not for publication" in printed("report", tmp_path)
     assert "isolation" not in printed("report", study)
 
@@ -121,4 +142,4 @@ def test_running_without_isolation_is_not_handed_on(tmp_path):
     with StoreBuilder(tmp_path, sandbox="local") as store:
         store.attempt(store.solver(mode="sandbox"), question(), 1)
     found = methods(tmp_path)
-    assert "Sandbox: local" in found["text"] and "local" not in found["commands"][0]
+    assert settings(found)["Sandbox"] == "local" and "local" not in found["commands"][0]

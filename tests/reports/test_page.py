@@ -127,11 +127,30 @@ def test_attempts_can_be_filtered_and_linked_to(open_page, spectra):
     choose(tab, "A1", "openai/m, text")
     expect(tab.locator("#attempt dl")).to_contain_text("too_long: it did not fit")
     tab.select_option("[name=type]", "")
-    tab.select_option("[name=status]", "answered")
+    tab.select_option("[name=why]", "answered")
     expect(tab.locator("#count")).to_have_text("18 of 160")
     tab.locator("#list button").last.click()
     tab.reload()
     expect(tab.locator("#attempt h2")).to_have_text("E1_n20: openai/m, text")
+
+
+def test_replies_are_markdown_and_transcripts_can_be_searched_and_reached_from_a_count(
+    open_page, tmp_path
+):
+    with StoreBuilder(tmp_path) as store:
+        marked = "A **bold** [link](http://127.0.0.1:9) ![x](http://127.0.0.1:9/x.png) fit"
+        store.attempt(store.solver(), question(), 1, log=transcript(final=marked))
+        log = transcript(Cell("fit()", "Singular matrix", "raised", 1.0))
+        store.attempt(store.solver(), question("B1"), 0.5, answer=-1.0, log=log)
+    tab = open_page(tmp_path)
+    expect(tab.locator(".markdown strong")).to_have_text("bold")
+    assert tab.locator(".markdown :is(a, img)").count() == 0
+    tab.fill("[name=search]", "singular MATRIX")
+    expect(tab.locator("#count")).to_have_text("1 of 2")
+    expect(tab.locator("#attempt .found pre")).to_have_text("Singular matrix")
+    for why, shown in (("exact", "A1_n0"), ("sign", "B1_n0")):
+        tab.click(f"[data-why={why}]")
+        expect(tab.locator("#attempt h2")).to_contain_text(shown)
 
 
 def test_a_curve_is_drawn_with_its_answer(open_page, tmp_path):
@@ -193,7 +212,7 @@ def test_hostile_text_stays_text(open_page, hostile):
         "#list",
         "#attempt h2",
         "#attempt svg",
-        ".reply pre >> nth=-1",
+        ".reply >> nth=-1",
     ):
         expect(tab.locator(place).first).to_contain_text(tag)
     assert tab.evaluate("[window.ran, document.images.length]") == [None, 0]

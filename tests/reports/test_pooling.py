@@ -6,13 +6,16 @@ from dataclasses import replace
 import pytest
 from pytest import approx
 
+import scipro_agent
+from scipro_agent import UsageError
+from scipro_agent.scoring.truth import Truth
 from tests.support.reports import as_json, as_rows, standings, words
 from tests.support.stores import StoreBuilder, question
 
 
-def store_of(folder, result, *, finished="2030-01-01", mode="text"):
+def store_of(folder, result, *, finished="2030-01-01", mode="text", **options):
     with StoreBuilder(folder) as store:
-        store.attempt(store.solver(mode=mode), question(), result, costs=[1])
+        store.attempt(store.solver(mode=mode), question(), result, costs=[1], **options)
         for table in ("attempts", "requests"):
             store.query(f"UPDATE {table} SET finished = ?", finished)
     return folder
@@ -29,13 +32,75 @@ def test_a_store_named_twice_or_copied_counts_once(tmp_path):
     assert (both["attempts"], both["duplicates"], both["spend"]["cost"]) == (1, 1, 1)
 
 
-@pytest.mark.parametrize(("early", "late", "kept"), [(0.2, 0.9, 0.2), ("error", 0.9, 0.9)])
-def test_of_two_runs_the_first_score_counts_and_both_bills(tmp_path, early, late, kept):
-    stores = store_of(tmp_path / "a", early), store_of(tmp_path / "b", late, finished="2031-01-01")
+def test_a_score_takes_the_place_of_an_error_and_both_bills_count(tmp_path):
+    stores = store_of(tmp_path / "a", "error"), store_of(tmp_path / "b", 0.9, finished="2031-01-01")
     for order in (stores, stores[::-1]):
         (row,) = as_rows(*order)
-        assert (float(row["score"]), float(row["cost"])) == approx((kept, 2))
+        assert (float(row["score"]), float(row["cost"])) == approx((0.9, 2))
     assert "1 attempt stood in more than one store" in words("report", *stores)
+
+
+def test_different_attempts_under_one_key_are_never_dropped(tmp_path):
+    old, new = store_of(tmp_path / "a", 0.2), store_of(tmp_path / "b", 0.8, finished="2031-01-01")
+    assert scores(as_json(old, new)) == [approx([0.5])]
+    assert [(row["repeat"], row["cost"]) for row in as_rows(new, old)] == [
+        ("0", "1.0"),
+        ("1", "1.0"),
+    ]
+    named = words("report", f"old={old}", f"new={new}")
+    assert "openai/m (new) text 0.800" in named and "openai/m (old) text 0.200" in named
+
+
+def test_two_servers_stand_apart(tmp_path):
+    stores = [
+        store_of(tmp_path / h, s, server=f"http://{h}/v1") for h, s in (("a", 0.2), ("b", 0.8))
+    ]
+    assert "openai/m (at b/v1) text 0.800" in words("report", *stores)
+
+
+def test_stores_that_disagree_on_a_truth_are_refused_until_the_user_says_whose_holds(tmp_path):
+    mine = store_of(tmp_path / "mine", 0.96)
+    with StoreBuilder(theirs := tmp_path / "theirs") as store:
+        other = replace(question(), truth=Truth.of(5.0, "number", 0.1, 0.2))
+        store.attempt(store.solver("openai/other"), other, 1)
+    with pytest.raises(UsageError, match=r"A1_n0.*--truth-from"):
+        as_json(mine, theirs)
+    assert scores(as_json(mine, theirs, "--truth-from", mine)) == [approx([0.96, 0], abs=0.01)]
+
+
+@pytest.mark.parametrize(
+    ("flags", "held"),
+    [
+        (["--seed", "0,7"], "seed 0"),
+        (["--questions", "A1,Z9"], "type A1"),
+        (["--model", "x"], "openai/m"),
+    ],
+)
+def test_a_filter_that_names_what_no_store_has_is_refused_with_what_there_is(tmp_path, flags, held):
+    with pytest.raises(UsageError, match=held):
+        as_json(store_of(tmp_path, 1), *flags)
+
+
+def test_large_seeds_are_exact_beside_questions_without_one(tmp_path):
+    with StoreBuilder(tmp_path) as store:
+        store.attempt(store.solver(), question(seed=2**53 + 1), 1)
+        mine = question(data="mine", suite="/mine")
+        store.attempt(store.solver(), replace(mine, label=replace(mine.label, seed=None)), 1)
+    assert list(scipro_agent.results(tmp_path)["seed"].dropna()) == [2**53 + 1]
+
+
+def test_common_ranks_on_what_is_shared_and_the_command_fills_the_gaps(tmp_path):
+    with StoreBuilder(tmp_path) as store:
+        store.attempts(
+            store.solver("openai/all"),
+            [question(), question("B1")],
+            lambda q: 0.9 if q.type == "A1" else 0.1,
+        )
+        store.attempt(store.solver("openai/some"), question(), 0.7)
+    assert scores(as_json(tmp_path, "--common")) == [approx([0.9, 0.7])]
+    (command,) = as_json(tmp_path)["sections"][0]["gaps"]
+    assert "--model openai/some --mode text --suite paper --questions B1_n0" in command
+    assert "--out" in words("report", tmp_path, "--common")
 
 
 def test_modes_from_different_stores_are_paired(tmp_path):

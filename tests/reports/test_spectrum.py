@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from matplotlib import image
 from matplotlib.figure import Figure
-from scipro_agent.reports.spectrum import draw_spectrum
 
 from scipro_agent.errors import UsageError
 from scipro_agent.reports import sheet
@@ -37,8 +36,9 @@ def own(unit, form="number", quantity="position"):
 def lines(table, kind, truth):
     """The lines on a sheet. The page gets its own from the same Overlay."""
     axes = Figure().add_subplot()
-    draw_spectrum(axes, asked(table, truth, kinds().get(kind, kind)), truth)
-    return [line.get_xydata().T for line in axes.lines]
+    sheet.draw_question([axes], asked(table, truth, kinds().get(kind, kind)), truth, [[]])
+    drawn = [*(line.get_xydata() for line in axes.lines), *axes.collections[-2].get_segments()]
+    return [points.T for points in drawn]
 
 
 @pytest.mark.parametrize(
@@ -95,7 +95,7 @@ def test_a_curve_shows_an_energy_as_an_upright_line():
 def test_a_wild_answer_neither_fails_nor_moves_the_axes(name):
     problem = asked(SPECTRUM, 1.5, kinds()[name])
     for answer in (0.0, float("nan"), [], [1e308, float("inf"), *[1e30] * 39]):
-        draw_spectrum(axes := Figure().add_subplot(), problem, answer)
+        sheet.draw_question([axes := Figure().add_subplot()], problem, 1.5, [[answer]])
         assert axes.get_xlim() + axes.get_ylim() == pytest.approx((0.995, 2.005, -0.205, 0.205))
         json.dumps(marks_of(Overlay.of(problem, SPECTRUM, 1.5), answer), allow_nan=False)
 

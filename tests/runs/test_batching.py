@@ -3,10 +3,9 @@ import subprocess
 import threading
 
 import pytest
-from scipro_agent.providers.batches import AnthropicBatches
-from scipro_agent.providers.batches_openai import OpenAIBatches
 
 from scipro_agent import UsageError
+from scipro_agent.providers.batches import AnthropicBatches, OpenAIBatches
 from tests.support.cli import COMMAND, cli
 from tests.support.loopback import OVERFLOW, Failure, Loopback, Step
 from tests.support.runs import edges, rows, run_model

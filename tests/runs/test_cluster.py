@@ -218,8 +218,9 @@ def test_a_request_that_outlasts_ctrl_c_is_recorded_once(cluster, tmp_path, monk
 @pytest.mark.parametrize(
     ("patch", "message"),
     [
-        ("patch('scipro_agent.runs.cluster.VERSION', '0.0.0')", "It has scipro-agent 0.0.0"),
-        ("patch.dict('sys.modules', [('scipro_agent.runs.cluster', None)])", "scipro_agent"),
+        ("patch('importlib.metadata.version', lambda _: '0.0')", "It has scipro-agent 0.0"),
+        ("patch('importlib.metadata.version', side_effect=ImportError)", "It lacks scipro-agent"),
+        ("patch('sysconfig.get_python_version', lambda: '3.9')", "It has Python 3.9"),
         ("patch('scipro_agent.runs.cluster.baseline')", "baseline/classic is not the client's"),
         ("patch('scipro_agent.runs.cluster._is_in_the_clear')", "--no-tls"),
         ("patch.dict('os.environ', SCIPRO_API_KEY='sk-wrong-key')", "Incorrect API key"),
@@ -248,7 +249,7 @@ def test_with_a_worker_killed_midway_the_rows_are_those_of_a_local_run(cluster, 
     def script(seen):
         if not seen.results:
             return Step(code="import zlib; zlib.crc32(open('D.csv', 'rb').read()) % 10")
-        return f"Answer: {question_of(seen).truth.answer + int(seen.results[0]) / 1000}"
+        return f"Answer: {question_of(seen).truth.answer + int(seen.results[0][0]) / 1000}"
 
     def question_of(seen):
         return next(question for question in edges(3) if question.problem.statement in seen.prompt)

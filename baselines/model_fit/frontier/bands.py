@@ -80,9 +80,14 @@ class BandCut(RidgeImage):
         shapes, spectra, squares = self._bank
         norms = np.sqrt(squares @ (1 / power).astype(np.float32).ravel())
         # Twice the length on the way back gives the match at every half pixel.
-        matches = irfft(np.einsum("...eq,eq->...q", spectra, rfft(filtered, _FFT_SIZE).astype(np.complex64)), 2 * _FFT_SIZE)
+        matches = irfft(
+            np.einsum("...eq,eq->...q", spectra, rfft(filtered, _FFT_SIZE).astype(np.complex64)),
+            2 * _FFT_SIZE,
+        )
         matches /= norms[..., None]
-        k_fermi = self.columns[0] + np.arange(2 * _FFT_SIZE) * (self.columns[1] - self.columns[0]) / 2
+        k_fermi = (
+            self.columns[0] + np.arange(2 * _FFT_SIZE) * (self.columns[1] - self.columns[0]) / 2
+        )
         peaks = (matches == maximum_filter(matches, 3)) & (np.abs(k_fermi) < K_FERMI + 0.005)
         slope, bend, place = np.nonzero(peaks)
         bands = shapes[slope, bend]
@@ -100,12 +105,19 @@ class BandCut(RidgeImage):
                 if gap[row] > 0.015:
                     continue
                 below = np.arange(len(gap)) < row
-                path, log, width = (np.where(below, v[pair[::-1]], v[pair]) for v in (paths, logs, widths))
+                path, log, width = (
+                    np.where(below, v[pair[::-1]], v[pair]) for v in (paths, logs, widths)
+                )
                 momenta = np.linalg.lstsq(self.paths.T, path.T)[0].T
                 if np.abs(momenta @ self.paths - path).max() > 0.012:
                     continue
                 w0 = width[:, -2]
-                yield pair, np.column_stack([momenta, w0, (width[:, 0] / w0 - 1).clip(0, 1), self._weights(log, 0.1)])
+                yield (
+                    pair,
+                    np.column_stack(
+                        [momenta, w0, (width[:, 0] / w0 - 1).clip(0, 1), self._weights(log, 0.1)]
+                    ),
+                )
 
     def _weights(self, logs: Array, error: float = 1e-4) -> Array:
         """The modes' weights that give these ln(brightness), each known to within the error."""
@@ -113,7 +125,11 @@ class BandCut(RidgeImage):
 
     def _profile(self, ridge: Array) -> tuple[Array, Array, Array]:
         """The image, the distance from the band in half widths, and the half width."""
-        rows = ridge[:3] @ self.paths, ridge[3] * (1 + ridge[4] * self.t**2), np.exp(ridge[5:] @ self.modes)
+        rows = (
+            ridge[:3] @ self.paths,
+            ridge[3] * (1 + ridge[4] * self.t**2),
+            np.exp(ridge[5:] @ self.modes),
+        )
         path, width, brightness = np.array(rows, ridge.dtype)[..., None]
         offset = (self.columns.astype(ridge.dtype) - path) / width
         return brightness / (1 + offset * offset), offset, width
@@ -122,12 +138,17 @@ class BandCut(RidgeImage):
     def _bank(self) -> tuple[Array, Array, Array]:
         """Bands of every slope and bend from k = 0, their spectra along k, and their power."""
         slopes = np.arange(SLOPE[0], SLOPE[1] + 0.01, 0.025)
-        slope, bend = np.meshgrid([*-slopes[::-1], *slopes], np.linspace(-BEND, BEND, 13), indexing="ij")
+        slope, bend = np.meshgrid(
+            [*-slopes[::-1], *slopes], np.linspace(-BEND, BEND, 13), indexing="ij"
+        )
         t = np.array([0, 0.5, 1])
         momenta = -DEPTH * slope[..., None] * t * (1 + bend[..., None] * t)
         bands = self.typical(momenta.reshape(-1, 3)).reshape(*slope.shape, -1)
         q = 2 * np.pi * rfftfreq(_FFT_SIZE, self.columns[1] - self.columns[0])
         width = (np.mean(WIDTH) * (1 + 0.5 * self.t**2))[:, None]
         spectra = width * np.exp(q * (1j * (momenta @ self.paths)[..., None] - width))
-        squares = [[np.square(dctn(self.image(band), norm="ortho")).ravel() for band in row] for row in bands.astype(np.float32)]
+        squares = [
+            [np.square(dctn(self.image(band), norm="ortho")).ravel() for band in row]
+            for row in bands.astype(np.float32)
+        ]
         return bands, spectra.astype(np.complex64), np.array(squares)

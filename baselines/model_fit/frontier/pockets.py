@@ -36,7 +36,9 @@ class PocketMap(RidgeImage):
     @staticmethod
     def typical(circles: Array) -> Array:
         """Round pockets of middling width and brightness, from rows of centre and R."""
-        return np.hstack([circles, np.tile([0, 0, np.mean(WIDTH), 0, 0, 0, 0, 0], (len(circles), 1))])
+        return np.hstack(
+            [circles, np.tile([0, 0, np.mean(WIDTH), 0, 0, 0, 0, 0], (len(circles), 1))]
+        )
 
     def image(self, ridge: Array) -> Array:
         return _profile(ridge, *self._axes(ridge))[0]
@@ -103,7 +105,9 @@ class PocketMap(RidgeImage):
 
     def exchanges(self, ridges: Array) -> Iterator[Move]:
         phi = np.linspace(0, 2 * np.pi, 48, endpoint=False)
-        waves = np.array([np.ones_like(phi), np.cos(phi), np.sin(phi), np.cos(2 * phi), np.sin(2 * phi)])
+        waves = np.array(
+            [np.ones_like(phi), np.cos(phi), np.sin(phi), np.cos(2 * phi), np.sin(2 * phi)]
+        )
         for i, first in enumerate(ridges):
             for j, second in enumerate(ridges[:i]):
                 if np.linalg.norm(first[:3] - second[:3]) > 0.06:
@@ -111,17 +115,36 @@ class PocketMap(RidgeImage):
                 # Both contours, roughly, as radii about their common centre.
                 pair = np.array([first, second])
                 centre = pair[:, :2].mean(axis=0)
-                radii = np.column_stack([pair[:, 2], pair[:, :2] - centre, pair[:, 3:5] * pair[:, 2:3]]) @ waves
+                radii = (
+                    np.column_stack([pair[:, 2], pair[:, :2] - centre, pair[:, 3:5] * pair[:, 2:3]])
+                    @ waves
+                )
                 logs = pair[:, 6:] @ waves
                 gap = np.abs(radii[0] - radii[1])
-                (touch,) = np.nonzero((gap < np.roll(gap, 1)) & (gap < np.roll(gap, -1)) & (gap < 0.012))
+                (touch,) = np.nonzero(
+                    (gap < np.roll(gap, 1)) & (gap < np.roll(gap, -1)) & (gap < 0.012)
+                )
                 cuts = [(a, b) for a in touch for b in touch if a < b]
                 if len(touch) == 1:
                     cuts = [(touch[0], (touch[0] + 24) % 48)]
                 for a, b in cuts:
                     arc = (np.arange(48) - a) % 48 < (b - a) % 48
-                    shape, light = (np.linalg.lstsq(waves.T, np.where(arc, v[::-1], v).T)[0].T for v in (radii, logs))
-                    yield [i, j], np.column_stack([centre + shape[:, 1:3], shape[:, 0], shape[:, 3:] / shape[:, :1], pair[:, 5], light])
+                    shape, light = (
+                        np.linalg.lstsq(waves.T, np.where(arc, v[::-1], v).T)[0].T
+                        for v in (radii, logs)
+                    )
+                    yield (
+                        [i, j],
+                        np.column_stack(
+                            [
+                                centre + shape[:, 1:3],
+                                shape[:, 0],
+                                shape[:, 3:] / shape[:, :1],
+                                pair[:, 5],
+                                light,
+                            ]
+                        ),
+                    )
 
     def _axes(self, ridge: Array) -> tuple[Array, Array]:
         return self.columns.astype(ridge.dtype), self.rows.astype(ridge.dtype)
@@ -139,9 +162,13 @@ class PocketMap(RidgeImage):
                     if np.hypot(along, askew) <= ELONGATION
                 ]
         pockets = np.array(shapes)
-        axis = (fftfreq(_FFT_SIZE) * _FFT_SIZE * (self.columns[1] - self.columns[0])).astype(np.float32)
+        axis = (fftfreq(_FFT_SIZE) * _FFT_SIZE * (self.columns[1] - self.columns[0])).astype(
+            np.float32
+        )
         # They are symmetric under inversion, so their spectra are real.
-        spectra = np.array([rfft2(_profile(one, axis, axis)[0]).real for one in pockets.astype(np.float32)])
+        spectra = np.array(
+            [rfft2(_profile(one, axis, axis)[0]).real for one in pockets.astype(np.float32)]
+        )
         return pockets, spectra, np.square(spectra).reshape(len(pockets), -1)
 
 

@@ -75,7 +75,9 @@ class RidgeImage(ABC):
         """Half the gradient and half the curvature of each ridge's penalty."""
         nudges = 1e-4 * self.steps
         here = self.penalties(ridges)
-        slopes = (self.penalties(ridges[:, None] + np.diag(nudges)) - here[:, None]) / nudges[:, None]
+        slopes = (self.penalties(ridges[:, None] + np.diag(nudges)) - here[:, None]) / nudges[
+            :, None
+        ]
         return np.einsum("nij,nj->ni", slopes, here), slopes @ slopes.transpose(0, 2, 1)
 
 
@@ -159,7 +161,9 @@ class JointFit:
     def deviance(self) -> float:
         """The Poisson deviance plus the penalties."""
         counts, expected = self.data.counts, self.model * self.data.exposure
-        return 2 * float((xlogy(counts, counts / expected) - counts + expected).sum()) + self.penalty
+        return (
+            2 * float((xlogy(counts, counts / expected) - counts + expected).sum()) + self.penalty
+        )
 
     def downhill(self, jacobian: Array) -> Array:
         """Minus half the cost's gradient, by this Jacobian or by that of a fit nearby."""

@@ -49,7 +49,10 @@ def search(data: RidgeImage, most: int, seconds: float = SECONDS) -> Array:
             after = fit.cost + PRICE * len(fit.ridges)
             idle = idle + 1 if after > before - 10 else 0
             if LOG:
-                LOG(fit, f"n {n0} {n1} {n2} {len(fit.ridges)} gain {before-mid:.0f} {mid-after:.0f} t {t1-t0:.1f} {time.process_time()-t1:.1f} P {np.log(fit.whiten.power).mean():.2f}")
+                LOG(
+                    fit,
+                    f"n {n0} {n1} {n2} {len(fit.ridges)} gain {before - mid:.0f} {mid - after:.0f} t {t1 - t0:.1f} {time.process_time() - t1:.1f} P {np.log(fit.whiten.power).mean():.2f}",
+                )
         return poisson_fit(data, fit.ridges, fit.background, rounds=1).ridges
 
 
@@ -140,7 +143,8 @@ def _exchanges(fit, random, tried, turn, deadline) -> JointFit:
         if gain > 3:
             wins.append((gain, move[0], new, shift))
     wins.sort(key=lambda w: -w[0])
-    if LOG: print("   moves", len(moves), n, [round(w[0]) for w in wins])
+    if LOG:
+        print("   moves", len(moves), n, [round(w[0]) for w in wins])
     if not wins:
         return fit
     gone, born, total = [], [], 0
@@ -148,7 +152,9 @@ def _exchanges(fit, random, tried, turn, deadline) -> JointFit:
         if not set(old) & set(gone):
             gone += old
             born.append(new)
-    trial = JointFit(data, fit.whiten, np.vstack([np.delete(fit.ridges, gone, 0), *born]), fit.background).descend(6, 3)
+    trial = JointFit(
+        data, fit.whiten, np.vstack([np.delete(fit.ridges, gone, 0), *born]), fit.background
+    ).descend(6, 3)
     return min(fit, trial, key=lambda f: f.cost + PRICE * len(f.ridges))
 
 
