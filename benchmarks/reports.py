@@ -1,6 +1,6 @@
 """The speed of the terminal report, the size and speed of the page, and the intervals' coverage.
 
-    python benchmarks/reports.py [terminal] [page] [coverage] [--keep DIR]
+    python benchmarks/reports.py [terminal] [page] [plots] [coverage] [--keep DIR]
 
 The stores hold real questions and made-up answers. With --keep they stay in DIR and are used again.
 Times include start-up, and are the best of three. The exit status is 1 if a target is missed.
@@ -56,7 +56,7 @@ def crowded_store(folder, repeats):
         for solver in solvers:
             store.attempts(solver, questions, lambda _: random.uniform(0.01, 1), costs=[0.01] * 3)
         # Copying is far quicker, and a report reads and scores each copy all the same.
-        for table in ("attempts", "transcripts", "requests"):
+        for table in ("attempts", "requests"):
             names = [row[1] for row in store.query(f"PRAGMA table_info({table})")]
             columns = ", ".join({"repeat": "?", "id": "NULL"}.get(name, name) for name in names)
             for repeat in range(1, repeats):
@@ -135,6 +135,23 @@ def page(folder):
     return megabytes < MOST_PAGE_MB and min(opening) <= MOST_SECONDS
 
 
+def many_plots(folder):
+    """Two models' 270 attempts on the paper suite, with six plots each."""
+    if not (store := folder / "plots").exists():
+        drawn = plots(np.random.default_rng(0))
+        with StoreBuilder(store) as built:
+            for question in select(Selection()):
+                for name in ("openai/a", "openai/b"):
+                    cells = [Cell("plot()", "[1 plot.]", "ok", 1, (next(drawn),)) for _ in range(6)]
+                    built.attempt(
+                        built.solver(name, "sandbox"), question, 0.5, log=transcript(*cells)
+                    )
+    _, cpu = timed("report", store, "--output", file := folder / "plots.html")
+    shown = file.read_text().count("data:image/webp") + file.read_text().count("data:image/png")
+    print(f"plots, 270 attempts: {cpu:.1f} s of CPU, target 5; {shown:,} of 1,620 plots shown")
+    return cpu < 5 and shown >= 1620 and file.stat().st_size < MOST_PAGE_MB * 1e6
+
+
 def intervals(_folder):
     print(f"coverage of score / gain, {TRIALS:,} trials each; target 93–97% on 27 types")
     print("types seeds" + "".join(f"{solver:>16}" for solver in SOLVERS))
@@ -150,7 +167,7 @@ def intervals(_folder):
 
 
 def main():
-    parts = {"terminal": terminal, "page": page, "coverage": intervals}
+    parts = {"terminal": terminal, "page": page, "plots": many_plots, "coverage": intervals}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", metavar="|".join(parts))
     parser.add_argument("--keep", type=Path, metavar="DIR")

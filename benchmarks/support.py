@@ -14,7 +14,7 @@ from tests.support.cli import COMMAND
 from tests.support.loopback import Loopback, Step
 from tests.support.sandboxes import containers_of, processes_of, still_running
 
-__all__ = ["Loopback", "Step", "containers_of", "processes_of", "still_running"]
+__all__ = ["COMMAND", "Loopback", "Step", "containers_of", "processes_of", "still_running"]
 
 
 def parser(docstring, *, any_backend=True):

@@ -22,6 +22,7 @@ _PRLIMIT = {"x86_64": (0xC000003E, 302), "aarch64": (0xC00000B7, 261)}
 def guard_bridge() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # PID 1 does take the signals that it handles.
     _prctl(_SET_DUMPABLE, 0)  # Closes /proc/PID/fd, /proc/PID/mem and ptrace.
+    _prctl(_SET_NO_NEW_PRIVS, 1)  # Not every engine will set it.
     _prctl(_SET_SUBREAPER, 1)  # Detached processes stay our descendants, to be swept.
 
 
@@ -60,7 +61,6 @@ def _forbid_limiting_the_bridge() -> None:
     ]
     code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
     program = ctypes.create_string_buffer(struct.pack("HP", len(steps), ctypes.addressof(code)))
-    _prctl(_SET_NO_NEW_PRIVS, 1)
     _prctl(_SET_SECCOMP, 2, ctypes.addressof(program))
 
 

@@ -1,7 +1,7 @@
 """`questions export` and `questions check`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -18,6 +18,9 @@ app = typer.Typer()
 @app.command()
 def export(
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder, or an earlier export.")],
+    form: Annotated[
+        Literal["folders", "harbor"], typer.Option("--format", help="harbor writes its tasks.")
+    ] = "folders",
     suite: options.Suite = None,
     questions: options.Questions = None,
     noise: options.Noise = None,
@@ -26,12 +29,19 @@ def export(
     intensity: options.Intensity = None,
     rung: options.Rung = None,
 ) -> None:
-    """Write questions as folders, which --suite DIR reads back."""
+    """Write questions as folders, which --suite DIR reads back, or as Harbor's tasks."""
     from scipro_agent.suites.folders import export_suite
     from scipro_agent.suites.select import select
 
     selection = options.selection(suite, questions, noise, seed, resolution, intensity, rung)
-    count = export_suite(selection, select(selection), out)
+    if form == "harbor":
+        from scipro_agent.integrations.harbor import export_tasks
+        from scipro_agent.runs.secret_seeds import folder_seed, select_secretly
+
+        selected = select_secretly(selection, lambda: [folder_seed()])
+        count = export_tasks(selected, out.expanduser(), options.say)
+    else:
+        count = export_suite(selection, select(selection), out)
     typer.echo(f"Wrote {_counted(count, 'question')} to {printable(str(out))}.")
 
 

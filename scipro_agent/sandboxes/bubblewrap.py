@@ -35,6 +35,13 @@ _ISOLATION = (
 )
 _INSTALL = "Install bubblewrap 0.8 or later (`apt install bubblewrap`, or from conda-forge)."
 
+_APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+_APPARMOR_REMEDY = (
+    "AppArmor denies it a user namespace, as Ubuntu does from 24.04. As root, write "
+    "`abi <abi/4.0>, profile bwrap {program} flags=(unconfined) {{ userns, }}` to "
+    "/etc/apparmor.d/bwrap, and run `systemctl reload apparmor`."
+)
+
 
 def find_bubblewrap() -> str:
     """The program, if it works here. Raises UsageError with the cause and the remedy."""
@@ -45,6 +52,8 @@ def find_bubblewrap() -> str:
     trial = [program, *_ISOLATION, "--ro-bind", "/", "/", "--proc", "/proc", "/bin/sh", "-c", ":"]
     if failure := _failure(trial):
         remedy = "It needs unprivileged user namespaces: ask the administrator to allow them."
+        if _APPARMOR_SWITCH.exists() and _APPARMOR_SWITCH.read_text().strip() == "1":
+            remedy = _APPARMOR_REMEDY.format(program=program)
         too_old = "Unknown option" in failure
         raise UsageError(
             f"bubblewrap does not work here ({failure}). {_INSTALL if too_old else remedy}"

@@ -41,6 +41,8 @@ class Docker:
     """All that the engine's machine has."""
     is_local: bool = False
     """Whether that is this machine, and not a virtual one or another host."""
+    variant: str = ""
+    """"podman" or "snap", each of which refuses one of our options."""
     name: str = "docker"
     isolated: bool = True
 
@@ -54,7 +56,9 @@ class Docker:
     def of(cls, api: APIClient, image: str) -> "Docker":
         info = api.info()
         machine = MachineCapacity(info["NCPU"], info["MemTotal"] >> 20)
-        return cls(image, api.api_version, machine, info["Name"] == socket.gethostname())
+        return cls(
+            image, api.api_version, machine, info["Name"] == socket.gethostname(), _variant(info)
+        )
 
     def capacity(self, in_use_mb: int = 0) -> MachineCapacity:
         if self.is_local:
@@ -64,19 +68,27 @@ class Docker:
     def start(self, limits: Limits) -> "Container":
         try:
             # A client each: any number of containers then share no pool of connections.
-            return Container(engine.client(self.api_version), self.image, limits)
+            return Container(engine.client(self.api_version), self.image, limits, self.variant)
         except ENGINE_ERRORS as error:
             raise SandboxFault(engine.explain(error)) from error
 
 
-def _host_config(api: APIClient, limits: Limits) -> Any:
-    options = f"rw,exec,nosuid,nodev,uid={NOBODY},gid={NOBODY}"
+def _variant(info: Mapping[str, Any]) -> str:
+    if "BuildahVersion" in info:
+        return "podman"
+    return "snap" if str(info.get("DockerRootDir")).startswith("/var/snap/") else ""
+
+
+def _host_config(api: APIClient, limits: Limits, variant: str) -> Any:
+    owner = "mode=1777" if variant == "podman" else f"uid={NOBODY},gid={NOBODY}"
+    options = f"rw,exec,nosuid,nodev,{owner}"
     return api.create_host_config(
         auto_remove=True,
         network_mode="none",
         read_only=True,
         cap_drop=["ALL"],
-        security_opt=["no-new-privileges"],
+        # Under Snap this would stop the container from starting. The bridge sets the same flag.
+        security_opt=[] if variant == "snap" else ["no-new-privileges"],
         mem_limit=f"{limits.memory_mb}m",
         memswap_limit=f"{limits.memory_mb}m",
         nano_cpus=limits.cpus * 10**9,
@@ -121,10 +133,11 @@ class Frames:
 
 
 class Container:
-    def __init__(self, api: APIClient, image: str, limits: Limits) -> None:
+    def __init__(self, api: APIClient, image: str, limits: Limits, variant: str) -> None:
         self.rlimits: dict[str, int] = {}
         self._api = api
         self._frames = Frames()
+        self._is_killed = False
         self._open = contextlib.ExitStack()
         self._open.callback(api.close)
         # With stdin open and no detaching, the engine closes stdin when our connection goes.
@@ -139,7 +152,7 @@ class Container:
             stdin_open=True,
             network_disabled=True,
             use_config_proxy=False,
-            host_config=_host_config(api, limits),
+            host_config=_host_config(api, limits, variant),
         )["Id"]
         try:
             self._attach_and_start()
@@ -192,8 +205,22 @@ class Container:
                     return
 
     def hang_up(self) -> None:
-        with contextlib.suppress(OSError, AttributeError):  # Not every transport can shut down.
-            self._socket.shutdown(socket.SHUT_RDWR)
+        if self._can_shut_down:
+            with contextlib.suppress(OSError):
+                self._socket.shutdown(socket.SHUT_RDWR)
+        elif not self._is_killed:
+            # On a thread, since callers hold locks. Ending the container ends a read that waits.
+            self._is_killed = True
+            threading.Thread(target=self._kill, daemon=True).start()
+
+    @property
+    def _can_shut_down(self) -> bool:
+        """A Windows pipe cannot, nor can the stand-in for a socket over ssh."""
+        return self._api.base_url not in ("http+docker://localnpipe", "http+docker://ssh")
+
+    def _kill(self) -> None:
+        with contextlib.suppress(*ENGINE_ERRORS):
+            self._api.kill(self.id)
 
     def remove(self) -> None:
         self.hang_up()

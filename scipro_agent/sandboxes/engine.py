@@ -61,6 +61,11 @@ def explain(error: BaseException) -> str:
     if isinstance(error, APIError):
         return f"The Docker engine refused: {error.explanation or error}"
     text = repr(error)
+    if os.environ.get("DOCKER_HOST", "").startswith("ssh://"):
+        return (
+            f"Cannot reach the Docker engine over ssh: {error}. It needs the ssh program, the "
+            "package paramiko, and a login that asks for no password."
+        )
     if "PermissionError" in text or "Permission denied" in text:
         return (
             "No permission to use the Docker engine's socket. Join the docker group "

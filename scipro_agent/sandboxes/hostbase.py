@@ -25,9 +25,9 @@ from scipro_agent.sandboxes.packages import (
     packages_name,
 )
 
-_TOOLS = """awk basename bash cat chmod cp cut date df dirname du echo env false find grep head id
-kill ln ls mkdir mv printf pwd rm sed seq sh sleep sort stat tail tee test timeout touch tr true
-uname uniq wc which xargs yes"""
+_TOOLS = """awk basename bash cat chmod chown cp cut date df dirname du echo env false find grep
+gzip head id kill ln ls mkdir mktemp mv printf pwd rm sed seq sh sleep sort stat tail tar tee test
+timeout tmux touch tr true uname uniq wc which xargs yes"""
 _LEFT_OUT = """site-packages dist-packages sitecustomize.* usercustomize.* test tests idlelib
 tkinter _tkinter* turtledemo ensurepip lib2to3 config-3* _test* *.opt-?.pyc"""
 PYTHONPATH = "/opt/bridge:/opt/packages"

@@ -12,6 +12,7 @@ _TABLE_LAYOUT = (
     "and then that row's data."
 )
 _CURVE_LAYOUT = "In a curve, the first line names the two columns. Every later line is one point."
+_WHERE = "in the working directory of your `run_python` tool"
 _ANSWER_FILE = (
     "Or write that object to answer.json in the working directory, and state no answer in your "
     "reply. The file counts even if your turns or your time run out, so keep your best answer so "
@@ -66,10 +67,7 @@ def sandbox_prompt(problem: Problem, *, inline_tables: bool = False) -> Prompt:
     if problem.is_named:
         return _named_sandbox_prompt(problem, inline_tables)
     files = ", ".join(f"Dataset {name} is {name}.csv" for name in problem.datasets)
-    data = (
-        "The data are comma-separated files in the working directory of your `run_python` tool: "
-        f"{files}. {_layout(problem)}"
-    )
+    data = f"The data are comma-separated files {_WHERE}: {files}. {_layout(problem)}"
     if problem.examples:
         data += " The file examples.json maps the letter of each example to its answer."
     if not inline_tables:
@@ -78,11 +76,17 @@ def sandbox_prompt(problem: Problem, *, inline_tables: bool = False) -> Prompt:
     return Prompt(_words(problem, data), _tables(problem))
 
 
-def _named_sandbox_prompt(problem: Problem, inline_files: bool) -> Prompt:
-    data = (
-        "These files are in the working directory of your `run_python` tool: "
-        f"{', '.join(problem.contents)}."
+def terminal_prompt(problem: Problem) -> Prompt:
+    """The sandbox's prompt, for an agent that has a shell and leaves its answer in a file."""
+    words = sandbox_prompt(problem).words.replace(_WHERE, "in /data")
+    return Prompt(
+        f"{words}\n\nYour reply is what you write to /data/answer.txt: nothing else that you say is "
+        "scored. Python has NumPy, SciPy, pandas and matplotlib, and there is no network."
     )
+
+
+def _named_sandbox_prompt(problem: Problem, inline_files: bool) -> Prompt:
+    data = f"These files are {_WHERE}: {', '.join(problem.contents)}."
     if inline_files:
         data += " They also follow, each under its name."
     words = [problem.statement, data, _json_reply(problem), _ANSWER_FILE]

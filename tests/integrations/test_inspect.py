@@ -61,7 +61,6 @@ def both_routes(script, out, selection, **options):
     with Loopback(script) as theirs:
         log = evaluate(theirs, scipro_arena(**selection, **options))
     expected = {row["problem"]: (row["status"], row["score"], row["answer"]) for row in rows(out)}
-    print([(s.id, s.error and s.error.message, s.output.usage) for s in log.samples])
     assert {sample.metadata["problem"]: ending(sample) for sample in log.samples} == expected
     assert heard(theirs) == heard(ours)
     assert not theirs.rejected

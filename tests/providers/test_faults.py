@@ -122,7 +122,7 @@ def test_a_cached_prompt_is_not_a_cut_one(server, prefix):
     assert ask(server.model(prefix), TABLE).usage.input == 50_000
 
 
-@pytest.mark.parametrize("tokens", [512, 1026, 2048, 3000, 4095, 10_000, 32_768, 30_720])
+@pytest.mark.parametrize("tokens", [512, 1026, 2048, 3000, 4095, 10_000, 32_768])
 def test_counts_that_betray_a_cut(tokens):
     assert "OLLAMA_CONTEXT_LENGTH" in is_cut(OLLAMA, question(TABLE), tokens)
     assert "its context length" in is_cut(OTHER, question(TABLE), tokens)

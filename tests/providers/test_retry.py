@@ -64,7 +64,7 @@ def test_delays_double_until_the_tries_run_out(server):
     assert all(
         1 <= delay / retry.FIRST_DELAY / 2**n <= 1.25 for n, delay in enumerate(meter.delays)
     )
-    assert sum(meter.delays) > 60
+    assert sum(meter.delays) > 120 * retry.FIRST_DELAY
 
 
 def test_tries_that_may_be_billed_run_out_sooner(server):

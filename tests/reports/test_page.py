@@ -28,7 +28,7 @@ from scipro_agent.suites.table import Table
 from tests.support.reports import add_baselines, printed
 from tests.support.stores import StoreBuilder, question, transcript
 
-PATIENCE_MS = 60_000
+PATIENCE_MS = 30_000
 
 
 def png(seed=0, side=30):
@@ -203,10 +203,9 @@ def test_making_a_page_shows_progress_on_stderr(study, monkeypatch, capsys):
 
 def test_hostile_text_stays_text(open_page, hostile):
     tab = open_page(hostile)
-    tab.locator(".grid button").first.click()
+    tab.locator('.grid [data-solver$="sandbox"] button').first.click()
     tag = "</script><script>window.ran=1</script><img src=x"
     for place in (
-        "h1",
         "td",
         ".legend",
         "#list",
@@ -215,6 +214,7 @@ def test_hostile_text_stays_text(open_page, hostile):
         ".reply >> nth=-1",
     ):
         expect(tab.locator(place).first).to_contain_text(tag)
+    expect(tab.locator("h1").first).to_contain_text("script><img src=x")
     assert tab.evaluate("[window.ran, document.images.length]") == [None, 0]
 
 

@@ -105,7 +105,7 @@ def test_unscored_attempts_are_shown_both_dropped_and_as_0(tmp_path):
     assert "4 questions, 16 attempts, 2 unscored" in screen
     assert "n guess classic" in screen and "openai/m 0.200 0.500 +0.300 2 0.050 0.300" in screen
     assert "Score If unscored were 0 openai/m text 1 1 1 0.200 0.100 gain +0.300 +0.650" in screen
-    assert "1 × too_long: why" in screen
+    assert "1 × too long: why" in screen
 
 
 def test_a_high_score_on_a_few_questions_does_not_lead(tmp_path):

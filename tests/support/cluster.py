@@ -32,9 +32,9 @@ class Cluster(ExitStack):
             on_failure.pop_all()
         return self
 
-    def add_workers(self, *environments):
+    def add_workers(self, *environments, threads=1):
         """A worker for each. Returns their addresses when all have joined."""
-        flags = ["--no-nanny", "--nthreads", "1"]
+        flags = ["--no-nanny", "--nthreads", str(threads)]
         started = [self._start("worker", self.address, *flags, env=env) for env in environments]
 
         def joined():

@@ -1,6 +1,5 @@
 """`jitter` by maximum likelihood, with each shot's offsets summed over."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np

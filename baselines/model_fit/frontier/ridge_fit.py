@@ -6,7 +6,6 @@ A fit minimises χ² plus the penalties of the stated priors. Images are in unit
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np

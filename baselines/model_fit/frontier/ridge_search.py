@@ -7,7 +7,7 @@ residual. That lets the brightest be found first, and each one found makes the r
 import time
 
 import numpy as np
-from scipy.fft import dctn, idctn
+from scipy.fft import idctn
 from scipy.linalg import block_diag
 from scipy.ndimage import gaussian_filter
 

@@ -105,7 +105,10 @@ async def _ask(state: TaskState, conversation: protocol.Conversation) -> ReplySt
             if (tries := tries + 1) > MOST_BILLED_TRIES:
                 raise
         else:
-            state.messages.append(state.output.message)
+            # Servers refuse a history with a blank turn in it.
+            is_blank = not (reply.text.strip() or reply.calls)
+            said = state.output.message
+            state.messages.append(ChatMessageAssistant(content="(no reply)") if is_blank else said)
             return ReplyStep(reply, state.output.time or 0.0)
 
 

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from scipro_agent.spectra.arrays import Array, Random
 from scipro_agent.spectra.events import Indices
-from scipro_agent.suites.sampling import ParameterSampler
 from scipro_agent.suites.frontier.ladder import Ladder
+from scipro_agent.suites.sampling import ParameterSampler
 
 _STEPS_PER_UNIT = 1000
 
