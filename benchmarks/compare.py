@@ -3,7 +3,7 @@
     python benchmarks/compare.py [--trials 1000]
 
 A simulated solver's score on a question has parts for the type, the seed, the noise level and the
-attempt. A like solver differs only in its attempts; a worse one loses a share of every score.
+attempt. A like solver differs only by chance; a worse one loses a share of every score.
 """
 
 from types import SimpleNamespace
@@ -28,7 +28,7 @@ def comparison(random, skills, seeds, repeats=1, loss=0.0):
     places = np.repeat(np.arange(len(labels)), repeats)
 
     def side(kept):
-        luck = random.normal(0, 1, (*shape[:2], 1, repeats)) + random.normal(
+        luck = random.normal(0, repeats == 1, (*shape[:2], 1, 1)) + random.normal(
             0, 1.5, (*shape, repeats)
         )
         scores = (kept / (1 + np.exp(-odds[..., None] - luck))).ravel()

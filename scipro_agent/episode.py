@@ -99,7 +99,9 @@ class SandboxRules:
             f"its last expression, cut to {self.limits.output_characters:,} characters. {plots} "
             f"Installed: {', '.join(packages)}. There is no network. A call may run for "
             f"{self.cell_timeout:g} s on {self.limits.cpus} core with {self.limits.memory_mb} MB, "
-            f"and all calls together for {self.time_limit:g} s. Nothing runs between calls. {turns}"
+            f"and all calls together for {self.time_limit:g} s. Any wait for a busy machine is "
+            "not counted, so time your code with time.process_time(). Nothing runs between calls. "
+            f"{turns}"
         )
 
 

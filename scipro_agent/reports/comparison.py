@@ -179,10 +179,12 @@ def run_sizes(comparison: Comparison, change: float) -> list[RunSize]:
     within = pilot_seeds * sum(single for single, _ in known)
     between = pilot_seeds * max(difference.standard_error**2 - sum(had for _, had in known), 0)
     clusters = difference.clusters / pilot_seeds
+    # A small pilot knows the variance poorly, and too few seeds cost more power than spare ones add.
+    caution = 1 + 1 / math.sqrt(max(difference.clusters - clusters, clusters - 1, 1))
     each = [_cost_of_attempt(side) for side in sides]
     sizes = []
     for repeats in _REPEATS if within and len(known) == 2 else (int(_repeats(comparison)),):
-        seeds = _fewest_seeds(between + within / repeats, clusters, change)
+        seeds = _fewest_seeds(caution * (between + within / repeats), clusters, change)
         attempts = round(seeds * repeats * len(labels) / pilot_seeds)
         cost = None if None in each else attempts * sum(filter(None, each))
         sizes.append(RunSize(seeds, repeats, attempts, cost))

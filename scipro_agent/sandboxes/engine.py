@@ -63,8 +63,8 @@ def explain(error: BaseException) -> str:
     text = repr(error)
     if os.environ.get("DOCKER_HOST", "").startswith("ssh://"):
         return (
-            f"Cannot reach the Docker engine over ssh: {error}. It needs the ssh program, the "
-            "package paramiko, and a login that asks for no password."
+            f"Cannot reach the Docker engine over ssh: {error}. It needs the ssh program, a login "
+            "that asks for no password, and: pip install 'scipro-agent[ssh]'"
         )
     if "PermissionError" in text or "Permission denied" in text:
         return (

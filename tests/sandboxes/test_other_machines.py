@@ -9,24 +9,24 @@ import pytest
 from scipro_agent.errors import UsageError
 from scipro_agent.sandboxes import bubblewrap, containers, engine
 from scipro_agent.sandboxes.pool import Pool
-from scipro_agent.sandboxes.protocol import SandboxFault
+from scipro_agent.sandboxes.protocol import Limits, SandboxFault
 from scipro_agent.solvers import resources
 from tests.support.sandboxes import backend, containers_of, eventually, opened, output_of
 
 
 @pytest.mark.docker
-@pytest.mark.parametrize(
-    ("info", "refused"),
-    [({"BuildahVersion": "1"}, "uid="), ({"DockerRootDir": "/var/snap/docker"}, "no-new-priv")],
-)
-def test_an_engine_is_spared_the_option_that_it_refuses(info, refused):
-    with opened(replace(backend("docker"), variant=containers._variant(info))) as sandbox:
+def test_under_snap_the_bridge_forbids_new_privileges_itself():
+    snap = containers._variant({"DockerRootDir": "/var/snap/docker/common"})
+    with opened(replace(backend("docker"), variant=snap)) as sandbox, engine.client() as api:
         assert "NoNewPrivs:\t1" in output_of(sandbox, "print(open('/proc/self/status').read())")
-        output_of(sandbox, "open('/tmp/x', 'w')")
-        with engine.client() as api:
-            (container,) = eventually(lambda: containers_of(os.getpid()))
-            assert refused not in str(api.inspect_container(container)["HostConfig"])
-    eventually(lambda: not containers_of(os.getpid()))
+        (container,) = containers_of(os.getpid())
+        assert not api.inspect_container(container)["HostConfig"]["SecurityOpt"]
+
+
+def test_podman_is_given_no_owner_for_a_folder_in_memory():
+    podman = containers._variant({"BuildahVersion": "1.28"})
+    config = containers._host_config(engine.client("1.41"), Limits(), podman)
+    assert "id=" not in str(config["Tmpfs"]) and "size=" in config["Tmpfs"]["/data"]
 
 
 @pytest.mark.docker

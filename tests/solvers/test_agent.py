@@ -2,6 +2,7 @@
 
 import functools
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
@@ -144,3 +145,12 @@ def test_a_file_that_is_no_agent_is_refused(tmp_path, source, message):
     (tmp_path / "a.py").write_text(source)
     with pytest.raises(UsageError, match=message):
         scipro_agent.run(f"agent/{tmp_path}/a.py", edges(), out=tmp_path)
+
+
+def test_the_example_runs_the_analysts_code_and_heeds_its_referee(tmp_path, sandboxes, monkeypatch):
+    steps = ["```python\n6 * 7\n```", "Answer: 41", "It printed 42.", "Answer: 42", "ACCEPT"]
+    with Loopback(steps) as server:
+        monkeypatch.setenv("OPENAI_API_KEY", server.env["OPENAI_API_KEY"])
+        run(server, f"agent/{Path(__file__).parents[2]}/examples/checked_fit.py", tmp_path)
+    assert (only_row(tmp_path)["answer"], server.count) == (42, 5)
+    assert len({seen.model for seen in server.requests}) == 2
