@@ -17,6 +17,7 @@ __all__ = [
     "__version__",
     "estimate",
     "load_questions",
+    "make_question",
     "results",
     "run",
     "score",
@@ -26,11 +27,16 @@ __all__ = [
 if TYPE_CHECKING:
     from scipro_agent.api import Run, estimate, load_questions, results, run, score
     from scipro_agent.integrations.training import Environment, training_rows
+    from scipro_agent.making import make_question
     from scipro_agent.runs.estimate import Estimate
     from scipro_agent.solvers.agent import Agent
     from scipro_agent.suites.question import Question
 else:
-    _MODULES = {"Environment": "integrations.training", "training_rows": "integrations.training"}
+    _MODULES = {
+        "make_question": "making",
+        "Environment": "integrations.training",
+        "training_rows": "integrations.training",
+    }
 
     # Loaded on first use, so that `scipro-agent --help` does not wait for NumPy.
     def __getattr__(name: str) -> object:

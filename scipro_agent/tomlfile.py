@@ -7,10 +7,14 @@ from typing import Any
 
 from scipro_agent.errors import UsageError
 
-_MOST_DOTS = 32
+MOST_DOTS = 32
 # The parser's time and memory grow with the square of a key's parts.
 _KEY_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.){0,200}+"|'[^'\n]{0,200}+')"""
-_LONG_KEY = re.compile(rf"(?:\.[ \t]*+{_KEY_PART}[ \t]*+){{{_MOST_DOTS}}}")
+_LONG_KEY = re.compile(rf"(?:\.[ \t]*+{_KEY_PART}[ \t]*+){{{MOST_DOTS}}}")
+
+
+def has_long_key(text: str) -> bool:
+    return bool(_LONG_KEY.search(text))
 
 
 def read_toml(path: Path, most_bytes: int) -> dict[str, Any]:
@@ -23,8 +27,8 @@ def read_toml(path: Path, most_bytes: int) -> dict[str, Any]:
         raise UsageError(f"{path} is larger than the limit of {most_bytes:,} bytes.")
     try:
         text = content.decode("utf-8-sig")
-        if _LONG_KEY.search(text):
-            raise UsageError(f"{path} has a key of more than {_MOST_DOTS} dotted parts.")
+        if has_long_key(text):
+            raise UsageError(f"{path} has a key of more than {MOST_DOTS} dotted parts.")
         return tomllib.loads(text)
     except UnicodeDecodeError:
         raise UsageError(f"{path} is not UTF-8 text, as TOML must be. Save it so.") from None

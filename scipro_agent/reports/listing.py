@@ -6,9 +6,9 @@ from rich import box
 from rich.table import Column, Table
 from rich.text import Text
 
+from scipro_agent.datafiles.table import header_cells
 from scipro_agent.suites.prompts import text_prompt
 from scipro_agent.suites.question import Question
-from scipro_agent.suites.table import header_cells
 from scipro_agent.terminal import printable
 
 _FIGURES = ("Seed", "Tier", "Grid", "Prompt")

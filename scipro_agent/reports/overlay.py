@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from scipro_agent.datafiles.labels import TURNED_BINDING_ENERGY, bracketed
+from scipro_agent.datafiles.table import Table
 from scipro_agent.reports import frontier
 from scipro_agent.scoring.truth import Answer, Numbers
 from scipro_agent.spectra.arrays import Array
 from scipro_agent.suites.catalog import QuestionType, kinds
 from scipro_agent.suites.folders.plausibility import fits, scope_of
-from scipro_agent.suites.folders.units import bracketed
 from scipro_agent.suites.question import Problem
-from scipro_agent.suites.table import Table
 
 COLOUR_MAP = "inferno"
 
@@ -82,7 +82,22 @@ def picture_of(problem: Problem, truth: Answer) -> tuple[Table, Overlay]:
             "parts", table.rows, table.columns, table.columns[[0, -1]], None, trace
         )
     table = Table.from_csv(problem.contents[f"{problem.test}.csv"].decode())
+    if problem.quantity.form != "per_row":  # whose numbers follow the order of the rows
+        table = _as_answered(table)
     return table, Overlay.of(problem, table, truth)
+
+
+def _as_answered(table: Table) -> Table:
+    """An axis that was turned to E − E_F is drawn as the binding energy that its answers are."""
+    if table.row_label != TURNED_BINDING_ENERGY:
+        return table
+    return Table(
+        "Binding energy (eV)",
+        table.column_label,
+        -table.rows[::-1],
+        table.columns,
+        table.values[::-1],
+    )
 
 
 def numbers_of(answer: Answer) -> Array:

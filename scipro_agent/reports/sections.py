@@ -190,7 +190,7 @@ def design_of(labels: Sequence[Label]) -> Design:
         return _ladder_design(labels)
 
     def cluster(label: Label) -> Hashable:
-        if label.type and (label.noise is not None or label.seed is not None):
+        if label.seed is not None or (label.type and label.noise is not None):
             return label.seed, label.type
         return label.seed, label.id
 

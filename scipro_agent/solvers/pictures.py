@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import AutoMinorLocator, MaxNLocator
 
+from scipro_agent.datafiles.table import Table
 from scipro_agent.providers.protocol import Part
 from scipro_agent.suites.question import Problem
-from scipro_agent.suites.table import Table
 
 # 1,000 by 750 pixels, which no provider scales down.
 _INCHES, _DOTS_PER_INCH = (8, 6), 125

@@ -10,6 +10,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from scipro_agent.datafiles.table import Table
 from scipro_agent.errors import UsageError
 from scipro_agent.scoring.truth import Numbers
 from scipro_agent.spectra.arrays import Array, Random
@@ -23,7 +24,6 @@ from scipro_agent.suites.sampling import ParameterSampler, Purpose, Streams, str
 from scipro_agent.suites.selection import Selection, checked_seeds, is_secret, question_id
 from scipro_agent.suites.spectrum_models import SpectrumModel
 from scipro_agent.suites.statement import pose, truth_of
-from scipro_agent.suites.table import Table
 
 RESOLUTIONS = ("small", "medium", "large")
 FEWEST_COLUMNS, MOST_COLUMNS = 10, 1000

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from scipro_agent.datafiles.table import Table, header_cells
 from scipro_agent.scoring.truth import Quantity
 from scipro_agent.suites.question import Problem
-from scipro_agent.suites.table import Table, header_cells
 
 _TABLE_LAYOUT = (
     "In a table, the first line holds a corner label, which names the axes as rows / columns, "

@@ -16,6 +16,7 @@ from types import ModuleType
 import numpy as np
 
 from scipro_agent.errors import UsageError
+from scipro_agent.suites.folders.asking import TYPE_NAME, is_reserved
 from scipro_agent.suites.question import Question
 from scipro_agent.suites.sampling import Purpose, streams_of
 from scipro_agent.suites.selection import (
@@ -139,7 +140,13 @@ def _call(path: Path, function: _Draw, rng: np.random.Generator, level: float) -
 
 
 def _type_of(question: Question, path: Path) -> str:
-    return question.label.type or path.stem
+    if question.label.type:
+        return question.label.type
+    if is_reserved(path.stem) or not TYPE_NAME.fullmatch(path.stem):
+        raise UsageError(
+            f"{path}: its name cannot be that of its type. Rename it, or give make_question a type."
+        )
+    return path.stem
 
 
 @contextmanager

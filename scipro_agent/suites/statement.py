@@ -5,10 +5,10 @@ from string import ascii_uppercase
 
 import numpy as np
 
+from scipro_agent.datafiles.table import Table
 from scipro_agent.scoring.truth import Numbers, Truth
 from scipro_agent.suites.catalog import QuestionType
 from scipro_agent.suites.question import Label, Problem, Question
-from scipro_agent.suites.table import Table
 
 Solved = tuple[Table, Numbers]
 

@@ -12,6 +12,7 @@ from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 import scipro_agent
+from scipro_agent.datafiles.table import Table
 from scipro_agent.reports import live
 from scipro_agent.reports.breakdowns import DIMENSIONS
 from scipro_agent.reports.formats import render
@@ -24,7 +25,6 @@ from scipro_agent.suites.catalog import QuestionType
 from scipro_agent.suites.question import Label
 from scipro_agent.suites.selection import Selection
 from scipro_agent.suites.statement import pose
-from scipro_agent.suites.table import Table
 from tests.support.reports import add_baselines, printed
 from tests.support.stores import StoreBuilder, question, transcript
 

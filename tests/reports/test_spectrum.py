@@ -5,6 +5,7 @@ import pytest
 from matplotlib import image
 from matplotlib.figure import Figure
 
+from scipro_agent.datafiles.table import Table
 from scipro_agent.errors import UsageError
 from scipro_agent.reports import sheet
 from scipro_agent.reports.overlay import Overlay
@@ -14,7 +15,6 @@ from scipro_agent.suites.drawing import draw_suite
 from scipro_agent.suites.question import Label
 from scipro_agent.suites.selection import Selection
 from scipro_agent.suites.statement import pose
-from scipro_agent.suites.table import Table
 
 ENERGY, MOMENTUM = np.linspace(-0.2, 0.2, 41), np.linspace(1, 2, 101)
 BAND = 1.5 + ENERGY

@@ -11,13 +11,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from scipro_agent.datafiles.table import Table
 from scipro_agent.errors import UsageError
 from scipro_agent.suites import drawing
 from scipro_agent.suites.catalog import kinds, recipes
 from scipro_agent.suites.drawing import answer_of, draw_suite, on_grid, plan_spectra
 from scipro_agent.suites.selection import Selection
 from scipro_agent.suites.statement import truth_of
-from scipro_agent.suites.table import Table
 from tests.support.spectra import models_of
 
 SEEDS = st.integers(0, 2**128)

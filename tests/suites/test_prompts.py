@@ -2,11 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from scipro_agent.datafiles.table import Table
 from scipro_agent.suites.catalog import QuestionType
 from scipro_agent.suites.prompts import sandbox_prompt, text_prompt
 from scipro_agent.suites.question import Label
 from scipro_agent.suites.statement import pose
-from scipro_agent.suites.table import Table
 
 AXIS = np.array([1.0, 2.5])
 MAP = Table("Field (T)", "Angle, deg", AXIS, AXIS, np.array([[5.0, 6], [7, 8]]))

@@ -7,9 +7,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from scipro_agent.datafiles.files import ReadOptions
+from scipro_agent.datafiles.findings import Findings
+from scipro_agent.datafiles.reader import read_delimited
+from scipro_agent.datafiles.table import Table
 from scipro_agent.suites.folders import check_suite, read_suite
 from scipro_agent.suites.selection import Selection
-from scipro_agent.suites.table import Table
 
 
 def spectrum(rows=12, columns=9):
@@ -33,6 +36,10 @@ def write_folder(folder, settings='type = "A1"', answer=32.0, data=None):
     spec = f'{settings}\n[test]\nfile = "data.csv"\nanswer = {answer}\n'
     (folder / "question.toml").write_text(spec, encoding="utf-8")
     return folder
+
+
+def parse_table(text):
+    return read_delimited(text, ReadOptions(), Findings())
 
 
 def read_all(folder, **selected):
@@ -167,7 +174,6 @@ SAME_ORDER = {
     "utf-16 big-endian without a mark": lambda t: _cells(t).encode("utf-16-be"),
     "utf-32": lambda t: _cells(t).encode("utf-32"),
     "windows-1252": lambda t: _cells(t).encode("cp1252"),
-    "mac roman": lambda t: _cells(t, "\t", end="\r").encode("mac-roman"),
     "ctrl-z": lambda t: _cells(t) + "\x1a",
     "semicolons": lambda t: _cells(t, ";"),
     "semicolons and decimal commas": lambda t: _cells(t, ";", _comma),
@@ -186,9 +192,9 @@ SAME_ORDER = {
     "thousands gaps between spaces": lambda t: _cells(
         t, " ", lambda v: _german(v).replace(".", "\u00a0")
     ),
-    "thousands gaps in mac roman": lambda t: _cells(
+    "thousands gaps in windows-1252": lambda t: _cells(
         t, ";", lambda v: _german(v).replace(".", "\u00a0")
-    ).encode("mac-roman"),
+    ).encode("cp1252"),
     "bars": lambda t: _cells(t, " | "),
     "comma and space": lambda t: _cells(t, ", "),
     "aligned columns": lambda t: _cells(t, "", lambda v: f"{v!r:>24}"),

@@ -11,11 +11,11 @@ import numpy as np
 from matplotlib import colormaps
 from PIL import Image
 
+from scipro_agent.datafiles.table import Table
 from scipro_agent.reports.overlay import COLOUR_MAP, Overlay, axis_labels, numbers_of, shade_limits
 from scipro_agent.runs.store.thumbnails import thumbnail
 from scipro_agent.scoring.statistics import Floats
 from scipro_agent.scoring.truth import Answer
-from scipro_agent.suites.table import Table
 
 _SHADES = 64
 _MOST_POINTS = 2000

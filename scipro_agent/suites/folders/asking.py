@@ -1,15 +1,18 @@
 """What a question.toml asks for: a built-in type with its overrides, or the user's own quantity."""
 
+import re
 from dataclasses import dataclass, replace
 
+from scipro_agent.datafiles.findings import Unreadable, quoted
+from scipro_agent.datafiles.labels import standard_unit
 from scipro_agent.suites.catalog import QuestionType, kinds
-from scipro_agent.suites.folders.files import Unreadable, quoted
 from scipro_agent.suites.folders.spec import Settings, Spec, did_you_mean
-from scipro_agent.suites.folders.units import parse_unit
 from scipro_agent.suites.question import Label
 
 DESCRIPTIVE = ("quantity", "subject", "conventions", "fermi_level", "tier", "tags")
 """The keys that replace a type's own without changing any score."""
+TYPE_NAME = re.compile(r"\w[\w .+-]{0,59}")
+"""What a type of one's own may be called. An export names folders after it."""
 _OWN_KEYS = ("quantity", "unit", "gamma", "form")
 
 
@@ -28,6 +31,17 @@ def built_in(name: str | None) -> QuestionType | None:
     return kind and replace(kind, fermi_level="")
 
 
+def is_built_in(kind: QuestionType) -> bool:
+    return kind.name in kinds()
+
+
+def is_reserved(name: str) -> bool:
+    """Whether the baselines and the reports would take a type of this name for one of ours."""
+    from scipro_agent.suites.frontier import ladders
+
+    return built_in(name) is not None or name in ladders()
+
+
 def label_of(kind: QuestionType, suite: str, question_id: str, noise: float | None) -> Label:
     return Label(suite, question_id, kind.name, noise, tier=kind.tier, tags=kind.tags)
 
@@ -37,7 +51,9 @@ def ask_of(spec: Spec) -> Ask | None:
     settings = spec.settings
     if spec.wrong_keys & {"type", *_OWN_KEYS}:
         return None
-    kind, factor = _typed(settings) if settings.type else (_own(settings), 1.0)
+    is_complete = None not in (getattr(settings, key) for key in _OWN_KEYS)
+    is_own = not settings.type or (is_complete and not built_in(settings.type))
+    kind, factor = (_own(settings), 1.0) if is_own else _typed(settings)
     given = {key: value for key in DESCRIPTIVE if (value := getattr(settings, key)) is not None}
     kind = replace(kind, **given)
     if settings.gamma:
@@ -61,7 +77,12 @@ def _own(settings: Settings) -> QuestionType:
             f"it lacks {', '.join(missing)}. Give quantity, unit, gamma and form, "
             'or a built-in type such as type = "A1".'
         )
-    return QuestionType("", quantity, unit, form, gamma, gamma)
+    if (name := settings.type or "") and (is_reserved(name) or not TYPE_NAME.fullmatch(name)):
+        raise Unreadable(
+            f"a type of your own cannot be called {quoted(name)}. Give it a short name of letters, "
+            "digits and _ that no built-in type has."
+        )
+    return QuestionType(name, quantity, unit, form, gamma, gamma)
 
 
 def _typed(settings: Settings) -> tuple[QuestionType, float | None]:
@@ -69,7 +90,7 @@ def _typed(settings: Settings) -> tuple[QuestionType, float | None]:
         hint = did_you_mean(settings.type or "", kinds())
         raise Unreadable(
             f"there is no type {quoted(settings.type)}.{hint} `scipro-agent questions list` shows "
-            "them all; for another quantity, give quantity, unit, gamma and form instead."
+            "them all; a type of your own needs quantity, unit, gamma and form beside it."
         )
     if settings.statement:  # which says for itself how many numbers it wants
         kind = replace(kind, form=settings.form or kind.form, count=None)
@@ -79,7 +100,7 @@ def _typed(settings: Settings) -> tuple[QuestionType, float | None]:
         raise Unreadable("authors_gamma needs gamma beside it.")
     if settings.unit is None or settings.unit == kind.unit:
         return kind, None if settings.unit is None else 1.0
-    stated, ours = parse_unit(settings.unit), parse_unit(kind.unit)
+    stated, ours = standard_unit(settings.unit), standard_unit(kind.unit)
     if stated and ours and stated.dimension == ours.dimension:
         return kind, stated.factor
     if not settings.gamma:

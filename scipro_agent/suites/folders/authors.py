@@ -7,19 +7,19 @@ from pathlib import Path
 
 import numpy as np
 
+from scipro_agent.datafiles import files
+from scipro_agent.datafiles.findings import Findings, Unreadable, quoted
+from scipro_agent.datafiles.reader import read_delimited
+from scipro_agent.datafiles.table import Table
 from scipro_agent.scoring.truth import Numbers
 from scipro_agent.suites.catalog import QuestionType
-from scipro_agent.suites.folders import files
 from scipro_agent.suites.folders.asking import built_in, label_of
 from scipro_agent.suites.folders.cleaning import keep_as_stated, shaped
-from scipro_agent.suites.folders.files import Unreadable, quoted
-from scipro_agent.suites.folders.findings import Findings
-from scipro_agent.suites.folders.plausibility import outside_its_axis
-from scipro_agent.suites.folders.tables import describe, parse_table, read_bounded_text
+from scipro_agent.suites.folders.plausibility import giveaways, outside_its_axis
+from scipro_agent.suites.folders.spec import MAX_BYTES
 from scipro_agent.suites.question import Question
 from scipro_agent.suites.selection import Selection, question_id
 from scipro_agent.suites.statement import Solved, pose
-from scipro_agent.suites.table import Table
 
 PROMPT_NAME = re.compile(
     r"(?P<id>(?P<type>.+?)_r(?P<columns>\d+)_n(?P<noise>\d+(?:\.\d+)?))_Q\.txt"
@@ -42,6 +42,7 @@ class AuthorsPrompt:
     def __init__(self, path: Path, name: re.Match[str], suite: Path) -> None:
         self.id = name["id"]
         self.resolution: str | None = str(int(name["columns"]))
+        self.seed: int | None = None
         self._path, self._suite, self._their_type = path, suite, name["type"]
         self._noise = float(name["noise"]) / 100
         # They write D1_L0.5 as D1_L05.
@@ -64,7 +65,7 @@ class AuthorsPrompt:
         with found.reading(self._path):
             if self._kind is None:
                 raise Unreadable(f"{quoted(self._their_type)} is none of the benchmark's types.")
-            prompt = read_bounded_text(self._path, self._suite)
+            prompt = files.read_text(self._path, self._suite, files.MAX_BYTES)
             statement, tables = _parse_prompt(prompt)
             is_array = len(truth or ()) > 1
             answers = [_stated_answer(statement, name, is_array) for name in list(tables)[:-1]]
@@ -76,7 +77,7 @@ class AuthorsPrompt:
                 )
                 label = label_of(kind, suite_label, self.id, self._noise)
                 label = replace(label, resolution=self.resolution)
-                return pose(
+                question = pose(
                     kind,
                     label,
                     examples,
@@ -85,6 +86,8 @@ class AuthorsPrompt:
                     verbatim_prompt=prompt,
                     names=tables,
                 )
+                found.warnings += giveaways(question)
+                return question
         return None
 
     def _truth(self, found: Findings) -> list[float] | None:
@@ -94,7 +97,7 @@ class AuthorsPrompt:
         paths = [self._path.with_name(f"{stem}_S.txt") for stem in stems]
         path = next((path for path in paths if path.exists()), paths[-1])
         with found.reading(path):
-            return _numbers(files.read_text(path, self._suite, files.MAX_TEXT_BYTES))
+            return _numbers(files.read_text(path, self._suite, MAX_BYTES))
         return None
 
 
@@ -111,7 +114,9 @@ def _parse_prompt(prompt: str) -> tuple[str, dict[str, Table]]:
     ):
         try:
             block = re.sub(r": +(?=-?\d)", ":\t", prompt[head.end() : end], count=1)
-            tables[head[1]] = parse_table(block, Findings(), rounded_axes=True)
+            tables[head[1]] = read_delimited(
+                block, files.ReadOptions(rounded_axes=True), Findings()
+            )
         except Unreadable as error:
             line = len(files.split_lines(prompt[: head.end()])) + (error.line or 1) - 1
             raise Unreadable(f"in Dataset {head[1]}, {error}", line) from None
@@ -165,7 +170,7 @@ def _solved(
 ) -> Solved:
     remarks = Findings()
     table, answer = keep_as_stated(kind, table, shaped(kind, answer), remarks)
-    remarks.notes.append(describe(table))
+    remarks.notes.append(table.describe())
     remarks.warnings += outside_its_axis(kind, table, answer)
     found.add_remarks(f"Dataset {name}", remarks)
     return table, answer

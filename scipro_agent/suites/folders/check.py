@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from scipro_agent.suites.folders.findings import Findings
+from scipro_agent.datafiles.findings import Findings
 from scipro_agent.suites.folders.suite import examine, selected_sources
 from scipro_agent.suites.question import Question
 from scipro_agent.suites.selection import Selection
@@ -26,6 +26,9 @@ def check_suite(selection: Selection) -> Iterator[Checked]:
 def _asks(question: Question) -> str:
     problem, kind = question.problem, question.kind
     assert kind is not None
+    if problem.is_named:
+        names = ", ".join(asked.name for asked in problem.quantities)
+        return f"{kind.quantity} ({kind.name}); {names} by name; {len(problem.contents)} file(s)"
     size = {
         "number": "one number",
         "set": f"a set of {problem.quantity.length}",

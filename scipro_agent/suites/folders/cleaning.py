@@ -4,22 +4,27 @@ A built-in type gets energy down the rows, in eV, and momentum in Å⁻¹. A use
 the user's axes and units.
 """
 
-import re
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from scipro_agent.datafiles.findings import Findings, Unreadable, quoted
+from scipro_agent.datafiles.labels import (
+    bracketed,
+    is_binding_energy,
+    role_of,
+    standard_unit,
+    standardise,
+)
+from scipro_agent.datafiles.table import Table
 from scipro_agent.scoring.truth import Numbers
+from scipro_agent.scoring.units import Measure
 from scipro_agent.suites.catalog import QuestionType
-from scipro_agent.suites.folders.asking import Ask, rescaled
-from scipro_agent.suites.folders.files import Unreadable, quoted
-from scipro_agent.suites.folders.findings import Findings
+from scipro_agent.suites.folders.asking import Ask, is_built_in, rescaled
 from scipro_agent.suites.folders.ordering import put_in_order
 from scipro_agent.suites.folders.plausibility import fits, fits_if_swapped
-from scipro_agent.suites.folders.units import Role, bracketed, parse_unit, role_of, standardise
 from scipro_agent.suites.statement import Solved
-from scipro_agent.suites.table import Table
 
 Array = NDArray[np.float64]
 
@@ -32,14 +37,14 @@ _NAME_THE_AXES = (
 def clean(ask: Ask, table: Table, answer: Numbers, found: Findings) -> Solved:
     kind = ask.kind
     # A Fermi-surface map has no energy axis, and its answer no unit.
-    is_spectrum = bool(kind.name and kind.unit)
-    if kind.name and table.columns is None and kind.form in ("per_row", "per_column"):
+    is_spectrum = is_built_in(kind) and bool(kind.unit)
+    if is_built_in(kind) and table.columns is None and kind.form in ("per_row", "per_column"):
         raise Unreadable(f"it is a curve of two columns, but {kind.name} needs a table.")
     is_certain = role_of(table.row_label) == "energy" and bool(table.column_label)
     if is_spectrum:
         table = _energy_down_the_rows(table, found)
     table, answer = put_in_order(table, answer, kind.form, found)
-    if is_spectrum and parse_unit(kind.unit):
+    if is_spectrum and standard_unit(kind.unit):
         is_certain = is_certain and standardise(table.row_label, "energy") is not None
         table, answer = _in_standard_units(ask, table, answer, found)
         if not is_certain:
@@ -81,28 +86,42 @@ def _named(table: Table, found: Findings, *, is_spectrum: bool = False) -> Table
     return replace(table, row_label=rows, column_label=columns)
 
 
+def will_swap(kind: QuestionType, table: Table) -> bool:
+    """Whether the clean form's rows are this table's columns."""
+    is_spectrum = is_built_in(kind) and bool(kind.unit) and table.columns is not None
+    return is_spectrum and not _has_energy_in_the_rows(table)
+
+
+def _has_energy_in_the_rows(table: Table) -> bool:
+    rows = role_of(table.row_label)
+    return rows == "energy" or (rows is None and role_of(table.column_label) != "energy")
+
+
 def _energy_down_the_rows(table: Table, found: Findings) -> Table:
     rows, columns = role_of(table.row_label), role_of(table.column_label)
-    if rows == "energy" or (rows is None and columns != "energy"):
+    if table.columns is not None and rows is None and columns is None:
+        cause = f"nothing in it shows which axis is the energy. {_NAME_THE_AXES}"
+        found.doubt("unnamed_axes", cause.rstrip("."))
+    if _has_energy_in_the_rows(table):
         return table
     if table.columns is None or columns in ("angle", "momentum"):
         raise Unreadable(f"it has no energy axis, which its type needs. {_NAME_THE_AXES}")
     found.notes.append("swapped rows and columns, so that energy runs down the rows")
-    return Table(table.column_label, table.row_label, table.columns, table.rows, table.values.T)
+    return table.transposed()
 
 
 def _in_standard_units(ask: Ask, table: Table, answer: Numbers, found: Findings) -> Solved:
     kind = ask.kind
-    unit = parse_unit(kind.unit)
+    unit = standard_unit(kind.unit)
     assert unit is not None
     energy_power, momentum_power = unit.dimension
     unstated = ask.answer_factor is None
     label, rows, energy = _convert(table.row_label, table.rows, "energy", unstated, found)
     table, momentum = replace(table, row_label=label, rows=rows), 1.0
-    if re.search(r"(?i)binding|\be_?b(?:in\w*)?\b", label):
+    if is_binding_energy(label) and rows.max() > -rows.min():
         found.warnings.append(
-            "binding energy is kept as it stands, so answers must be given on that axis; the "
-            "type's wording and the baselines expect energy to rise towards the Fermi level"
+            "binding energy is kept as it stands, but the type's wording expects energy to rise "
+            'towards the Fermi level. convert = "binding_energy" turns it'
         )
     if table.columns is not None:
         needed = unstated and momentum_power != 0
@@ -118,7 +137,7 @@ def _in_standard_units(ask: Ask, table: Table, answer: Numbers, found: Findings)
 
 
 def _convert(
-    label: str, axis: Array, role: Role, is_needed: bool, found: Findings
+    label: str, axis: Array, role: Measure, is_needed: bool, found: Findings
 ) -> tuple[str, Array, float]:
     if (standard := standardise(label, role)) is None:
         other_unit = bracketed(label) or role_of(label) == "angle"

@@ -3,26 +3,22 @@
 import os
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from string import ascii_uppercase
+from typing import get_args
 
-import numpy as np
-
-from scipro_agent.scoring.truth import Numbers
+from scipro_agent.datafiles import files
+from scipro_agent.datafiles.findings import Doubt, Findings, Unreadable
+from scipro_agent.datafiles.reader import read_file
 from scipro_agent.suites.catalog import kinds
-from scipro_agent.suites.folders import files
-from scipro_agent.suites.folders.asking import Ask, ask_of, built_in, label_of
-from scipro_agent.suites.folders.cleaning import clean, keep_as_stated, shaped
-from scipro_agent.suites.folders.files import Unreadable
-from scipro_agent.suites.folders.findings import Findings
-from scipro_agent.suites.folders.plausibility import outside_its_axis
-from scipro_agent.suites.folders.spec import Entry, Settings, Spec, parse_spec
-from scipro_agent.suites.folders.tables import describe, read_table
-from scipro_agent.suites.question import Question
+from scipro_agent.suites.folders.asking import built_in
+from scipro_agent.suites.folders.building import DataSource, build_question, settle_doubts
+from scipro_agent.suites.folders.named import named_question
+from scipro_agent.suites.folders.seal import SPEC_FILE, is_untouched
+from scipro_agent.suites.folders.spec import MAX_BYTES, Settings, Spec, parse_spec
+from scipro_agent.suites.question import Label, Question
 from scipro_agent.suites.selection import Selection
-from scipro_agent.suites.statement import Solved, pose
-from scipro_agent.suites.table import Table
 from scipro_agent.terminal import printable
 
 PROMPT_FILE = "prompt.txt"
@@ -31,7 +27,7 @@ PROMPT_FILE = "prompt.txt"
 def find_spec(folder: Path) -> Path | None:
     """question.toml, also as Notepad leaves it."""
     names = {path.name.lower(): path for path in sorted(folder.iterdir())}
-    return names.get("question.toml") or names.get("question.toml.txt")
+    return names.get(SPEC_FILE) or names.get(f"{SPEC_FILE}.txt")
 
 
 class QuestionFolder:
@@ -42,10 +38,11 @@ class QuestionFolder:
         self.resolution: str | None = None
         self._path, self._suite = path, suite
         self._early = Findings()
-        self._spec = Spec(Settings(), [], wrong_keys={"type", "noise"})
+        self._spec = Spec(Settings(), [], wrong_keys={"type", "noise", "seed"})
         with self._early.reading(path):
-            text = files.read_text(path, suite, files.MAX_TEXT_BYTES)
+            text = files.read_text(path, suite, MAX_BYTES)
             self._spec = parse_spec(text, lambda fault: self._early.blame(path, fault))
+        self.seed = self._spec.settings.seed
 
     def is_selected(self, selection: Selection) -> bool:
         """A folder whose type or noise is unreadable is in, unless no value could select it."""
@@ -53,34 +50,45 @@ class QuestionFolder:
         if kind := built_in(settings.type):
             types = [kind.name]
         else:
-            types = list(kinds()) if settings.type or "type" in wrong else [""]
-        is_named = any(selection.names(self.id, name) for name in types)
-        return is_named and ("noise" in wrong or selection.has_noise(settings.noise))
+            is_misspelt = settings.type and not (settings.quantity or self._spec.quantities)
+            types = [settings.type or "", *(kinds() if is_misspelt or "type" in wrong else ())]
+        return (
+            any(selection.names(self.id, name) for name in types)
+            and ("noise" in wrong or selection.has_noise(settings.noise))
+            and ("seed" in wrong or selection.has_seed(self.seed))
+        )
 
     def data_files(self) -> list[Path]:
         return [self._locate(entry.file) for entry in self._spec.entries if entry.file]
 
     def read(self, suite_label: str, found: Findings) -> Question | None:
         found.faults += self._early.faults
-        settings, ask = self._spec.settings, None
-        with found.reading(self._path):
-            ask = ask_of(self._spec)
-        solved = [self._solved(entry, ask, found) for entry in self._spec.entries]
-        verbatim = self._verbatim_prompt(found) if settings.verbatim else None
-        if found.faults or ask is None:
+        spec, label = self._spec, Label(suite_label, self.id, "")
+        if spec.quantities:
+            with found.reading(self._path):
+                return None if found.faults else named_question(spec, label, self._content)
             return None
-        *examples, test = filter(None, solved)
-        label = label_of(ask.kind, suite_label, self.id, settings.noise)
-        label = replace(label, source=settings.source, uncertainty=settings.uncertainty)
-        return pose(
-            ask.kind,
-            label,
-            examples,
-            test,
-            statement=settings.statement,
-            verbatim_prompt=verbatim,
-            names=self._names(),
-        )
+        sources = [self._source(entry.file) if entry.file else None for entry in spec.entries]
+        verbatim = self._verbatim_prompt(found) if spec.settings.verbatim else None
+        question = build_question(spec, sources, label, self._path, found, verbatim, self._names())
+        # What we exported was drawn, or was accepted once already.
+        is_ours = found.doubts and is_untouched(self._path.parent)
+        settle_doubts(get_args(Doubt) if is_ours else spec.settings.accept or (), self._path, found)
+        return None if found.faults else question
+
+    def _source(self, name: str) -> DataSource:
+        path = self._locate(name)
+        return DataSource(name, path, partial(read_file, path, self._suite))
+
+    def _content(self, name: str) -> bytes:
+        path = self._path.parent / name
+        try:
+            files.admit(path, self._suite, files.MAX_BYTES)
+        except Unreadable as error:
+            raise Unreadable(f"it lists {name}, but {error}") from None
+        if path.samefile(self._path):
+            raise Unreadable("it lists itself in files, which would give its answers away.")
+        return path.read_bytes()
 
     def _names(self) -> Sequence[str]:
         """A fixed statement may speak of datasets A and D, whose files are A.csv and D.csv."""
@@ -88,52 +96,10 @@ class QuestionFolder:
         are_letters = stems == sorted(set(stems) & set(ascii_uppercase))
         return stems if self._spec.settings.statement and are_letters else ascii_uppercase
 
-    def _solved(self, entry: Entry, ask: Ask | None, found: Findings) -> Solved | None:
-        """Whatever is wrong with the rest, the table is read for its own faults."""
-        answer: Numbers | None = None
-        with found.reading(self._path):
-            if entry.file == "":
-                raise Unreadable("a file's name is empty.")
-            if ask and entry.answer is not None:
-                answer = shaped(ask.kind, entry.answer)
-        if not entry.file:
-            return None
-        path, remarks, solved = self._locate(entry.file), Findings(), None
-        with found.reading(path):
-            table = self._table(path, remarks)
-            if ask and answer is not None:
-                solved = self._cleaned(ask, table, answer, remarks)
-            remarks.notes.insert(0, describe(solved[0] if solved else table))
-        found.add_remarks(entry.file, remarks)
-        return solved
-
-    def _table(self, path: Path, remarks: Findings) -> Table:
-        settings = self._spec.settings
-        return read_table(
-            path,
-            self._suite,
-            remarks,
-            axes=settings.axes,
-            decimal=settings.decimal,
-            rounded_axes=bool(settings.statement),
-        )
-
-    def _cleaned(self, ask: Ask, table: Table, answer: Numbers, remarks: Findings) -> Solved:
-        if self._spec.settings.statement:
-            if ask.answer_factor not in (None, 1):
-                raise Unreadable(f"under a fixed statement, answers must be in {ask.kind.unit}.")
-            table, answer = keep_as_stated(ask.kind, table, answer, remarks)
-        else:
-            table, answer = clean(ask, table, answer, remarks)
-        if np.isnan(answer).all():
-            raise Unreadable("its answer is nan wherever it holds data.")
-        remarks.warnings += outside_its_axis(ask.kind, table, answer)
-        return table, answer
-
     def _verbatim_prompt(self, found: Findings) -> str | None:
         path, statement = self._path.with_name(PROMPT_FILE), self._spec.settings.statement
         with found.reading(path):
-            prompt = files.read_text(path, self._suite, files.MAX_TABLE_BYTES)
+            prompt = files.read_text(path, self._suite, files.MAX_BYTES)
             if statement and statement in prompt:
                 return prompt
             raise Unreadable("verbatim = true needs a statement in question.toml that it contains.")

@@ -3,11 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from scipro_agent.datafiles.findings import Findings, Unreadable
+from scipro_agent.datafiles.table import Indices, Table
 from scipro_agent.scoring.truth import Form, Numbers
-from scipro_agent.suites.folders.files import Unreadable
-from scipro_agent.suites.folders.findings import Findings
 from scipro_agent.suites.statement import Solved
-from scipro_agent.suites.table import Indices, Table
 
 
 def put_in_order(table: Table, answer: Numbers, form: Form, found: Findings) -> Solved:

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from scipro_agent.datafiles.labels import TURNED_BINDING_ENERGY, bracketed, standard_unit
+from scipro_agent.datafiles.table import Table
 from scipro_agent.scoring.truth import Numbers
 from scipro_agent.suites.catalog import QuestionType
-from scipro_agent.suites.folders.units import bracketed, parse_unit
+from scipro_agent.suites.folders.asking import is_built_in
 from scipro_agent.suites.question import Question
-from scipro_agent.suites.table import Table
 
 _A_DISTANCE = re.compile(r"width|[fh]whm|gap|split|spacing|separation|period|difference", re.I)
 _GIVEAWAY_SCORE = 0.5
@@ -37,9 +38,10 @@ def scope_of(kind: QuestionType, table: Table) -> Scope | None:
         axes.append(
             Scope(table.column_label, float(table.columns.min()), float(table.columns.max()))
         )
-    if not kind.name:
+    axes = [_as_answered(axis) for axis in axes]
+    if not is_built_in(kind):
         return _own_scope(kind, axes)
-    unit = parse_unit(kind.unit)
+    unit = standard_unit(kind.unit)
     if unit is None or (table.columns is None and unit.dimension != (1, 0)):
         return None
     energy = axes[0]
@@ -55,6 +57,12 @@ def scope_of(kind: QuestionType, table: Table) -> Scope | None:
     return axis
 
 
+def _as_answered(axis: Scope) -> Scope:
+    if axis.label != TURNED_BINDING_ENERGY:
+        return axis
+    return Scope("Binding energy (eV)", 0.0 - axis.high, 0.0 - axis.low)
+
+
 def _own_scope(kind: QuestionType, axes: list[Scope]) -> Scope | None:
     """The one axis that has the answer's unit."""
     in_unit = [axis for axis in axes if _same_unit(bracketed(axis.label), kind.unit)]
@@ -63,7 +71,7 @@ def _own_scope(kind: QuestionType, axes: list[Scope]) -> Scope | None:
 
 def _same_unit(first: str | None, second: str) -> bool:
     def meaning(unit: str) -> object:
-        return parse_unit(unit) or re.sub(r"^(\w+?)\^?[-−⁻][1¹]$", r"1/\1", unit)
+        return standard_unit(unit) or re.sub(r"^(\w+?)\^?[-−⁻][1¹]$", r"1/\1", unit)
 
     return first is not None and meaning(first) == meaning(second)
 
@@ -82,7 +90,7 @@ def fits_if_swapped(kind: QuestionType, table: Table, answer: Numbers) -> bool:
 
 
 def outside_its_axis(kind: QuestionType, table: Table, answer: Numbers) -> list[str]:
-    """A warning, if any of the answer lies elsewhere."""
+    """The cause for doubt, if any of the answer lies elsewhere."""
     if (scope := scope_of(kind, table)) is None or (inside := scope.holds(answer)).all():
         return []
     what = (
@@ -96,7 +104,7 @@ def outside_its_axis(kind: QuestionType, table: Table, answer: Numbers) -> list[
 
 
 def giveaways(question: Question) -> list[str]:
-    """A warning for each example whose answer is worth copying."""
+    """A remark on each example whose answer is worth copying."""
     scores = {name: question.truth.score(a) for name, a in question.problem.examples.items()}
     return [
         f"copying the answer of example {name} would score {score:.2f}"

@@ -9,21 +9,31 @@ from itertools import islice
 from pathlib import Path
 from typing import Protocol
 
+from scipro_agent.datafiles.findings import Findings, Unreadable, blaming, quoted
 from scipro_agent.errors import UsageError
-from scipro_agent.suites.folders import files
 from scipro_agent.suites.folders.authors import PROMPT_NAME, AuthorsPrompt
-from scipro_agent.suites.folders.files import Unreadable, blaming
-from scipro_agent.suites.folders.findings import Findings
 from scipro_agent.suites.folders.folder import QuestionFolder, find_spec
-from scipro_agent.suites.folders.plausibility import giveaways
 from scipro_agent.suites.question import Question
-from scipro_agent.suites.selection import Selection
+from scipro_agent.suites.selection import Selection, is_secret
 from scipro_agent.terminal import printable
+
+MAX_QUESTIONS = 10_000
 
 _AUTHORS_DEPTH = 3
 """How far below the suite their files are looked for: a checkout, a size, a type."""
 _WARNINGS_SHOWN = 5
-_TELLTALE_SUFFIXES = (".csv", ".tsv", ".dat", ".itx", ".toml")
+_TELLTALE_SUFFIXES = (
+    ".csv",
+    ".tsv",
+    ".dat",
+    ".itx",
+    ".toml",
+    ".xy",
+    ".xye",
+    ".ibw",
+    ".pxt",
+    ".nxs",
+)
 
 _log = logging.getLogger(__name__)
 
@@ -36,6 +46,9 @@ class Source(Protocol):
 
     @property
     def resolution(self) -> str | None: ...
+
+    @property
+    def seed(self) -> int | None: ...
 
     def is_selected(self, selection: Selection) -> bool: ...
 
@@ -53,6 +66,7 @@ class _Broken:
     id: str
     fault: str
     resolution = None
+    seed = None
 
     def is_selected(self, selection: Selection) -> bool:
         return selection.names(self.id, "")
@@ -90,15 +104,16 @@ def _read(sources: list[Source], selection: Selection) -> Iterator[Question]:
 
 def examine(source: Source, selection: Selection) -> tuple[Question | None, Findings]:
     found = Findings()
-    if question := source.read(str(selection.suite_label), found):
-        found.warnings += giveaways(question)
-    return question, found
+    return source.read(str(selection.suite_label), found), found
 
 
 def selected_sources(selection: Selection) -> list[Source]:
     suite = Path(selection.suite or "").expanduser()
     if not selection.suite or not os.path.isdir(suite):  # noqa: PTH112 (it never raises)
-        raise UsageError(f"{selection.suite!r} is not a folder. A suite is paper, lab or a folder.")
+        raise UsageError(
+            f"{selection.suite!r} is not a folder. A suite is paper, lab, frontier, a folder, "
+            "or a simulator's .py file."
+        )
     with blaming(suite):
         sources = _sources(suite)
     _refuse_drawing_flags(selection, sources)
@@ -111,23 +126,26 @@ def selected_sources(selection: Selection) -> list[Source]:
     ]
     if selected and not idle:
         return selected
-    what = files.quoted(idle[0]) if idle else "the selection"
+    what = quoted(idle[0]) if idle else "the selection"
     ids = ", ".join(source.id for source in sources[:5]) + ", …" * (len(sources) > 5)
     raise UsageError(
         f"No question in {suite} matches {what}. --questions takes types and ids ({ids}), "
-        "and --noise the levels that the questions state."
+        "and --noise and --seed what the questions state."
     )
 
 
 def _refuse_drawing_flags(selection: Selection, sources: list[Source]) -> None:
     columns = sorted({source.resolution for source in sources if source.resolution}, key=int)
     flags = {
-        "--seed": selection.seeds,
+        "--seed": selection.seeds and all(source.seed is None for source in sources),
         "--intensity": selection.intensity is not None,
         "--resolution": selection.resolution is not None and not columns,
     }
     if given := [flag for flag, is_given in flags.items() if is_given]:
         raise UsageError(f"{given[0]} draws a built-in suite. A folder is fixed, so leave it out.")
+    if absent := set(selection.seeds) - {source.seed for source in sources}:
+        shown = "" if is_secret(seed := min(absent)) else f" {seed}"
+        raise UsageError(f"No question in {selection.suite} states the seed{shown}.")
     if selection.resolution not in (None, *columns):
         raise UsageError(
             f"In the authors' files, --resolution picks a number of columns: {', '.join(columns)}. "
@@ -167,9 +185,9 @@ def _subfolders(folder: Path) -> Iterator[Path]:
 
 
 def _within_limit(paths: Iterator[Path]) -> list[Path]:
-    first = list(islice(paths, files.MAX_QUESTIONS + 1))
-    if len(first) > files.MAX_QUESTIONS:
-        raise Unreadable(f"it is past the limit of {files.MAX_QUESTIONS:,} questions. Split it.")
+    first = list(islice(paths, MAX_QUESTIONS + 1))
+    if len(first) > MAX_QUESTIONS:
+        raise Unreadable(f"it is past the limit of {MAX_QUESTIONS:,} questions. Split it.")
     return sorted(first)
 
 

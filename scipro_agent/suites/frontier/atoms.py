@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from scipro_agent.datafiles.table import Table
 from scipro_agent.spectra.arrays import Array, Random
 from scipro_agent.spectra.atoms import cell_distances, form_factor_squared, spot_intensities
 from scipro_agent.spectra.noise import counting_noise
 from scipro_agent.suites.frontier import Drawing, Ladder, Streams
-from scipro_agent.suites.table import Table
 
 _KNOWN_ATOMS = 3
 

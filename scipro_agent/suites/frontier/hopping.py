@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from scipro_agent.datafiles.table import Table
 from scipro_agent.spectra.arrays import Array, Random
 from scipro_agent.spectra.hopping import Photoemission, band_energies
 from scipro_agent.spectra.noise import counting_noise
 from scipro_agent.suites.frontier import Drawing, Ladder, Streams
 from scipro_agent.suites.sampling import ParameterSampler
-from scipro_agent.suites.table import Table
 
 _CUT_REACH = 0.78
 """A cut runs this far to either side of its centre, and so is about one zone long."""

@@ -6,9 +6,9 @@ import re
 import numpy as np
 import pytest
 
+from scipro_agent.datafiles.table import Table
 from scipro_agent.errors import UsageError
 from scipro_agent.suites.prompts import sandbox_prompt, text_prompt
-from scipro_agent.suites.table import Table
 from tests.support.folders import check_all, read_all, read_one, write_authors_prompt
 
 

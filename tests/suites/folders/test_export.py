@@ -4,6 +4,7 @@ import pytest
 
 from scipro_agent.errors import UsageError
 from scipro_agent.suites.folders import export_suite
+from scipro_agent.suites.frontier import ladders
 from scipro_agent.suites.prompts import sandbox_prompt, text_prompt
 from scipro_agent.suites.select import select
 from scipro_agent.suites.selection import Selection
@@ -42,6 +43,54 @@ def test_seeds_get_a_folder_each(tmp_path):
     read = read_all(tmp_path)
     assert [question.label.id for question in read] == ["A1_n0_seed0", "A1_n0_seed1"]
     assert list(map(as_posed, read)) == list(map(as_posed, drawn))
+    assert [(q.problem.key, q.label.seed) for q in read] == [
+        (q.problem.key, q.label.seed) for q in drawn
+    ]
+
+
+def test_a_secret_seed_is_written_nowhere(tmp_path):
+    seeds = 2**127 + 12345, 2**127 + 67890
+    export(replace(EDGE, seeds=seeds), tmp_path)
+    written = "".join(f"{path}{path.read_text()}" for path in tmp_path.glob("*/*"))
+    assert not any(str(seed) in written for seed in seeds)
+    assert len(read_all(tmp_path)) == 2
+
+
+@pytest.mark.parametrize("name", ladders())
+def test_a_frontier_question_reads_back_to_the_same_key_and_truth(name, tmp_path):
+    (drawn,) = export(Selection("frontier", (name,), seeds=(3,), rungs=(1,)), tmp_path)
+    (read,) = read_all(tmp_path, patterns=(name,))
+    assert (read.problem, read.problem.key) == (drawn.problem, drawn.problem.key)
+    assert read.truth == drawn.truth
+    assert (read.label.type, read.label.rung, read.label.seed) == (name, 1, 3)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('files = ["', 'files = ["question.toml", "', "give its answers away"),
+        ('files = ["', 'files = ["../x.csv", "', "plain names"),
+        ('files = ["', 'files = ["absent.csv", "', "absent.csv, but there is no such file"),
+        ("answer = [[", "answer = [[1, ", 'does not have the form "parts"'),
+        ('type = "atoms"', 'type = "mine"', "need a frontier type"),
+    ],
+)
+def test_an_edited_frontier_folder_is_checked(old, new, message, tmp_path):
+    export(Selection("frontier", ("atoms",), rungs=(1,)), tmp_path)
+    path = tmp_path / "atoms_r1" / "question.toml"
+    path.write_text(path.read_text().replace(old, new))
+    with pytest.raises(UsageError, match=message):
+        read_all(tmp_path)
+
+
+def test_an_export_runs_as_it_is_until_it_is_edited(tmp_path):
+    write_folder(tmp_path / "ours" / "off", 'type = "A1"\naccept = "outside_axis"', 99)
+    export(Selection(str(tmp_path / "ours")), tmp_path / "out")
+    assert read_all(tmp_path / "out")[0].truth.answer == 99
+    path = tmp_path / "out" / "off" / "question.toml"
+    path.write_text(path.read_text().replace("99.0", "98.0"))
+    with pytest.raises(UsageError, match="outside the axis"):
+        read_all(tmp_path / "out")
 
 
 def test_users_folders_and_the_authors_files_read_back_too(tmp_path):

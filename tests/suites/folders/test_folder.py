@@ -1,5 +1,6 @@
 import contextlib
 import os
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -7,11 +8,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from scipro_agent.datafiles.table import Table
 from scipro_agent.errors import UsageError
 from scipro_agent.reports.overlay import Overlay
+from scipro_agent.reports.sections import design_of
 from scipro_agent.suites.catalog import kinds
-from scipro_agent.suites.folders import files
-from scipro_agent.suites.table import Table
+from scipro_agent.suites.folders import suite
 from tests.support.folders import (
     bordered,
     check_all,
@@ -269,7 +271,7 @@ def test_no_suite_and_too_large_a_suite_are_refused(tmp_path, monkeypatch):
         read_all(tmp_path / "absent")
     with pytest.raises(UsageError, match="holds no questions"):
         read_all(tmp_path)
-    monkeypatch.setattr(files, "MAX_QUESTIONS", 2)
+    monkeypatch.setattr(suite, "MAX_QUESTIONS", 2)
     for name in "abc":
         write_folder(tmp_path / name)
     with pytest.raises(UsageError, match="past the limit of 2 questions"):
@@ -286,25 +288,67 @@ def test_a_check_finds_every_fault_in_one_pass(tmp_path):
     assert found["good"].faults == found["good"].warnings == []
 
 
-def test_a_check_warns_of_answers_off_their_axis_and_of_examples_worth_copying(tmp_path):
+def test_answers_off_their_axis_and_examples_worth_copying_are_refused(tmp_path):
+    copy = '[[examples]]\nfile = "data.csv"\nanswer = 32.001'
     write_folder(tmp_path / "off", answer=99)
     write_folder(tmp_path / "transposed", answer=0.1)
-    write_folder(tmp_path / "y first", own("number"), 3, "R,T (K)\n1,1\n2,2\n9,3\n8,4\n7,5\n6,6\n")
     write_folder(tmp_path / "own", own("number"), 90, "T (K),R\n1,5\n2,6\n")
-    write_folder(tmp_path / "copy", 'type = "A1"\n[[examples]]\nfile = "data.csv"\nanswer = 32.001')
-    warnings = {name: found.warnings for name, found in check_all(tmp_path).items()}
-    assert "named the axes the other way round" in warnings.pop("transposed")[0]
-    assert "second column looks like the axis" in warnings.pop("y first")[0]
-    assert warnings == {
-        "off": ['data.csv: the answer lies outside the axis "Energy (eV)", from 31.9 to 32.0375'],
-        "own": ['data.csv: the answer lies outside the axis "T (K)", from 1 to 2'],
-        "copy": ["copying the answer of example A would score 0.90"],
-    }
+    write_folder(tmp_path / "copy", f'type = "A1"\n{copy}')
+    write_folder(tmp_path / "other name", f'type = "A1"\naccept = ["outside_axis"]\n{copy}')
+    write_folder(tmp_path / "accepted", f'type = "A1"\naccept = ["giveaway"]\n{copy}')
+    faults = {name: "".join(found.faults) for name, found in check_all(tmp_path).items()}
+    assert "named the axes the other way round" in faults["transposed"]
+    assert 'lies outside the axis "Energy (eV)", from 31.9 to 32.0375' in faults["off"]
+    assert 'lies outside the axis "T (K)", from 1 to 2' in faults["own"]
+    assert "copying the answer of example A would score 0.90" in faults["copy"]
+    assert 'accept = ["giveaway"]' in faults["other name"]
+    assert faults["accepted"] == ""
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a." * 2000 + "a = 1", "dotted parts"),
+        ("a." * 40_000 + "a = 1", "dotted parts"),
+        ("a．" * 40_000 + "a = 1", "dotted parts"),
+        ("".join(f"key{n} = 1\n" for n in range(8000)), "8,001 keys"),
+        ('source = "' + '\\"' * 20_000, "not valid TOML"),
+        ("source = " + "1" * 100_000 + "x", "not valid TOML"),
+    ],
+    ids=["dots", "more dots", "wide dots", "keys", "unclosed string", "digits"],
+)
+def test_an_absurd_question_toml_is_refused_at_once(text, message, tmp_path):
+    write_folder(tmp_path, text)
+    start = time.process_time()
+    with pytest.raises(UsageError, match=message):
+        read_one(tmp_path)
+    assert time.process_time() - start < 1
+
+
+def test_a_type_and_a_seed_of_ones_own_select_questions_and_cluster_them(tmp_path):
+    for seed, noise in (1, 0.1), (1, 0.2), (2, 0.1):
+        keys = f'{own("number")}\ntype = "onset"\nseed = {seed}\nnoise = {noise}'
+        write_folder(tmp_path / f"s{seed}n{noise}", keys, data=transposed(TABLE).to_csv())
+    first, *_ = questions = read_all(tmp_path, patterns=("onset",))
+    assert (first.problem.type, first.label.type, first.label.seed) == ("onset", "onset", 1)
+    assert first.problem.datasets == {"A": transposed(TABLE).to_csv()}
+    assert design_of([question.label for question in questions]).clusters.tolist() == [0, 0, 1]
+    untyped = [replace(question.label, type="") for question in questions]
+    assert len(set(design_of(untyped).clusters.tolist())) == 2
+    assert [question.label.id for question in read_all(tmp_path, seeds=(2,))] == ["s2n0.1"]
+    with pytest.raises(UsageError, match="states the seed 3"):
+        read_all(tmp_path, seeds=(2, 3))
+
+
+@pytest.mark.parametrize("name", ["atoms", "../up"])
+def test_a_type_of_ones_own_needs_a_plain_and_unused_name(name, tmp_path):
+    with pytest.raises(UsageError, match="cannot be called"):
+        read_one(write_folder(tmp_path, f'{own("number")}\ntype = "{name}"'))
 
 
 def test_whoever_reads_a_suite_hears_of_its_first_warnings(tmp_path, caplog):
     for number in range(7):
-        write_folder(tmp_path / f"q{number}", answer=99)
+        write_folder(tmp_path / f"q{number}", 'type = "A1"\naccept = "outside_axis"', 99)
     assert len(read_all(tmp_path)) == 7
     *first, last = caplog.messages
     assert len(first) == 5
