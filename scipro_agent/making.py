@@ -56,6 +56,8 @@ def make_question(
     Raises UsageError where a folder would be refused.
     """
     pairs = [*_pairs(examples), (data, answer)]
+    if any(known is None for _, known in pairs):
+        raise UsageError(f"{_PLACE}: an answer is a number or a list of numbers, not None.")
     names = [*(f"example {n}" for n in range(1, len(pairs))), "data"]
     *known, test = (
         {"file": n, "answer": _plain(a)} for n, (_, a) in zip(names, pairs, strict=True)

@@ -173,8 +173,7 @@ def _import_from_host(api: APIClient, say: Say, extras: Sequence[str]) -> None:
     with _archive(contents) as archive:
         answer = api.import_image_from_data(
             archive,
-            repository=REPOSITORY,
-            tag=_tag(HOST_BASE, extras),
+            repository=f"{REPOSITORY}:{_tag(HOST_BASE, extras)}",  # Podman ignores `tag`.
             changes=[f"ENV PYTHONPATH={hostbase.PYTHONPATH}"],
         )
     if '"error"' in answer:

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from scipro_agent.datafiles import delimited, files
 from scipro_agent.datafiles.table import Table
 from scipro_agent.errors import UsageError
-from scipro_agent.suites.folders import files
 from tests.support.folders import (
     CLEAN,
     CURVE,
@@ -68,6 +68,8 @@ def test_curves_without_names(data, points, tmp_path):
         ("T (°C),R (Ω)", "utf-8", "T (°C),R (Ω)"),
         ("Länge (µm),T (°C)", "cp1252", "Länge (µm),T (°C)"),
         ("Shift\tI\ncm\\+(-1)\ta.u.", "ascii", "Shift (cm^-1),I (a.u.)"),
+        ("Gate Conductance", "ascii", "Gate,Conductance"),
+        ("温度,抵抗\n", "utf-8", "温度,抵抗"),
         ("Sample,Nb\nShift,Counts", "ascii", "Shift,Counts"),
     ],
 )
@@ -83,7 +85,9 @@ def test_the_encoding_key_reads_what_cannot_be_detected(tmp_path):
         clean_form(tmp_path, data, OWN + '\nencoding = "zip"')
 
 
-@pytest.mark.parametrize("title", ["Gold reference\n\n", "# Cycle: 0, Curve: 0\n", "Nb film\n"])
+@pytest.mark.parametrize(
+    "title", ["Gold reference\n\n", "# Cycle: 0, Curve: 0\n", "Raman signal\n"]
+)
 def test_a_title_names_no_axis(title, tmp_path):
     assert clean_form(tmp_path, title + "1\t5\n2\t6\n") == "x,y\n1,5\n2,6\n"
 
@@ -173,7 +177,7 @@ def with_line(number, change):
         (with_line(1, lambda line: line.replace(",0.05", ",0.2")), "line 1: two columns have"),
         (with_line(3, lambda line: line.rpartition(",")[0] + ",1e999"), "line 3: .* infinite"),
         (CLEAN.partition("\n")[2], "line 1: no column axis"),
-        (CLEAN + CLEAN, "line 15: line 2 has the axis value"),
+        (CLEAN + CLEAN, "line 13: it holds 2 sweeps"),
         (",0,1,2\n0,5,3,8\n1,2,9,4\n", "line 1: these look like the columns' numbers"),
         ("x\ty\n1\t2,153\n2\t870\n", "line 2: the mark in '2,153' could be"),
         ("x;y\n1;2.153\n2;870\n", "line 2: the mark in '2.153' could be"),

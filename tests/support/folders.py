@@ -24,7 +24,7 @@ def spectrum(rows=12, columns=9):
 
 TABLE = spectrum()
 CLEAN = TABLE.to_csv()
-OWN = 'quantity = "onset"\nunit = "K"\ngamma = 1\nform = "number"'
+OWN = 'quantity = "onset"\nunit = "Pa"\ngamma = 1\nform = "number"'
 CURVE = "T (K),R (Ohm)\n2,10.5\n4,1200\n6,13\n"
 
 

@@ -29,8 +29,11 @@ _UNIT = re.compile(
 )
 _QUANTITY = re.compile(
     r"(?i)(?:^|\W)(?:[^\W\d]|\w+_\w+|d\w/d\w|2.?th(?:eta)?|[a-z]\d|[tvirb](?:emp|xx|xy|g|ds)"
-    r"|time|delay|temperature|pressure|field|voltage|bias|current|power|freq(?:uency)?|shift|mass"
+    r"|col(?:umn)?\d|time|delay|temperatur\w?|pressure|field|voltage|bias|current|power|freq(?:uency)?|shift|mass"
     r"|wave(?:length|number)|position|distance|depth|length|height|strain|dose|channel|pixel)$"
+)
+_MEASURED = re.compile(
+    r"(?i)intensit\w+|signal|value|amplitude|absorbance|transmi\w+|(?:conduct|resist)\w+|current"
 )
 _OF_A_TITLE = re.compile(
     r"(?i)[:=]|^\d+(?:\W|$)|\b(?:sample|scan|run|spectr(?:um|a)|data|reference|test|file"
@@ -164,17 +167,21 @@ def _as_columns(line: TextLine, width: int, split_anew: bool) -> list[str] | Non
 def _are_headings(line: TextLine, row: Sequence[str], *, is_own: bool) -> bool:
     """Whether the pieces of a line name the columns, and are not the words of a title.
 
-    Cells that are parted as the data are, and stand right over them, do. Others must sound so.
+    Cells that are parted as the data are do, unless prose would be parted so. Others must sound so.
     """
     is_spaced = line.cells == line.text.split() and "\t" not in line.text
     is_prose = any(cell.startswith(" ") for cell in line.cells[1:2])
-    if is_own and not (line.is_apart or is_spaced or (is_prose and is_comment(line.text))):
-        return True
     cells = [cell for cell in row if cell]
+    is_aside = line.is_apart or is_comment(line.text)
+    is_titled = line.is_apart and any(map(_OF_A_TITLE.search, cells))
+    if is_own and not (is_spaced or is_titled or (is_prose and is_aside)):
+        return True
     if all(map(_is_unit, cells)) or all(map(bracketed, cells)):
         return True
     if any(map(_OF_A_TITLE.search, cells)):
         return False
+    if _MEASURED.fullmatch(cells[-1]) and cells[0].istitle() == cells[-1].istitle():
+        return True  # "Gate Conductance", but not "Raman signal"
     return bool(_QUANTITY.search(cells[0]) or _names_an_axis(cells[0]) or _is_unit(cells[-1]))
 
 

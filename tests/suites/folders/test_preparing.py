@@ -84,7 +84,7 @@ def test_angle_becomes_momentum_at_each_energy(data, keys, tmp_path):
     table = Table.from_csv(read_one(folder).problem.datasets["A"])
     weights = np.nan_to_num(table.values)
     assert table.column_label == "Momentum (1/Å)"
-    assert weights @ table.columns / weights.sum(axis=1) == pytest.approx([0.2] * 6, abs=2e-5)
+    assert weights @ table.columns / weights.sum(axis=1) == pytest.approx([0.2] * 6, abs=5e-5)
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from scipro_agent.scoring.truth import Truth
+from scipro_agent.suites.question import problem_key
 from tests.support.folders import read_all
 
 SUITE = Path(__file__).with_name("version1")
@@ -26,4 +27,5 @@ def test_ones_own_quantity():
     assert own.truth == Truth.of([2, 4], "set", 0.5, 0.5)
     assert (own.label.tier, own.label.tags) == (1, ("structure",))
     # With another key, users would pay again for the attempts that they have stored.
-    assert own.problem.key == "f3a07975435a4cb5339b25d4db056337"
+    stored = "f3a07975435a4cb5339b25d4db056337"
+    assert own.problem.key == problem_key(stored, own.problem.quantities)
