@@ -80,7 +80,8 @@ def _variant(info: Mapping[str, Any]) -> str:
 
 
 def _host_config(api: APIClient, limits: Limits, variant: str) -> Any:
-    owner = "mode=1777" if variant == "podman" else f"uid={NOBODY},gid={NOBODY}"
+    # Podman has a letter for "owned by the container's user".
+    owner = "U" if variant == "podman" else f"uid={NOBODY},gid={NOBODY}"
     options = f"rw,exec,nosuid,nodev,{owner}"
     return api.create_host_config(
         auto_remove=True,
