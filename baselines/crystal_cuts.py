@@ -45,7 +45,7 @@ class Crystal:
 
     def states(self, hoppings: Array, phases: Complex) -> tuple[Array, Complex]:
         """The bands by momentum, and their eigenvectors as columns."""
-        half = (phases @ hoppings.reshape(4, -1)).reshape(-1, *hoppings.shape[1:])
+        half = (phases @ hoppings.reshape(len(hoppings), -1)).reshape(-1, *hoppings.shape[1:])
         energies, vectors = np.linalg.eigh(half + half.conj().swapaxes(1, 2))
         return energies + self.setup["centre"], vectors
 
@@ -55,7 +55,7 @@ class Crystal:
         return energies[:, : self.setup["bands"]].ravel()
 
 
-def band_slopes(vectors: Complex, phases: Complex) -> Array:
+def band_slopes(vectors: NDArray[np.complexfloating], phases: NDArray[np.complexfloating]) -> Array:
     """∂ε/∂T = 2·Re(ψ_a*·ψ_b·exp(ik·R)), by momentum, band and element of the hoppings."""
     by_band = vectors.swapaxes(1, 2)
     overlaps = (by_band.conj()[..., :, None] * by_band[..., None, :])[:, :, None]

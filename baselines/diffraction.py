@@ -6,11 +6,15 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import fft
 from scipy.ndimage import maximum_filter
 
 from .datafolder import Array, read_spectrum
 
 Complex = NDArray[np.complex128]
+
+_CYCLES = 8
+_FINE_GRID = 384
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +39,16 @@ class Pattern:
         known = np.loadtxt(folder / "known.csv", delimiter=",", skiprows=1)
         return cls(table.intensity, table.momentum, scale, setup["atoms"], known)
 
+    @property
+    def amplitudes(self) -> Array:
+        """The root of the counts, with each spot and its Friedel mate averaged."""
+        return np.asarray(np.sqrt((self.counts + self.counts[::-1, ::-1]) / 2))
+
+    @property
+    def weights(self) -> Array:
+        """Of all the atoms, the heavy ones first."""
+        return np.repeat([2.0, 1.0], self.atoms // 2)
+
     def waves(self, positions: Array) -> tuple[Complex, Complex]:
         """exp(−2πi·h·x) and exp(−2πi·k·y), by order and atom."""
         x, y = (np.exp(-2j * np.pi * np.outer(self.orders, axis)) for axis in positions.T)
@@ -43,6 +57,23 @@ class Pattern:
     def structure_factor(self, positions: Array, weights: Array) -> Complex:
         along_x, along_y = self.waves(positions)
         return (along_x * weights) @ along_y.T
+
+    def on_grid(self, spots: Array | Complex, size: int) -> Complex:
+        """The spots with k ≥ 0, where a real FFT of this size has them."""
+        highest = len(self.orders) // 2
+        grid = np.zeros((size, size // 2 + 1), complex)
+        grid[self.orders.astype(int), : highest + 1] = spots[:, highest:]
+        return grid
+
+    def recycled(self, density: Array) -> Array:
+        """A map's atoms, heavy ones first, after cycles of 2·F_observed − F_model synthesis."""
+        positions = highest_peaks(density, self.atoms)
+        for _ in range(_CYCLES):
+            structure = self.structure_factor(positions, self.weights[: len(positions)])
+            model = np.sqrt(self.scale) * structure
+            spots = 2 * self.amplitudes * np.exp(1j * np.angle(model)) - model
+            positions = highest_peaks(fft.irfft2(self.on_grid(spots, _FINE_GRID)), self.atoms)
+        return positions
 
     def aligned(self, positions: Array) -> Array:
         """The structure, shifted and perhaps inverted so that it best holds the known atoms."""

@@ -36,6 +36,23 @@ class EventList:
     def per_frame(self) -> float:
         return self.frame.size / self.frames
 
+    def richest(self, electrons: int) -> "EventList":
+        """The fullest frames, which say the most, up to about so many electrons in all.
+
+        A frame's count says nothing about what it saw, so choosing by it biases nothing.
+        """
+        counts = np.diff(self.bounds)
+        order = np.argsort(-counts, kind="stable")
+        chosen = order[: np.searchsorted(np.cumsum(counts[order]), electrons) + 1]
+        return self.taken(np.random.default_rng(0).permutation(chosen))
+
+    def taken(self, chosen: Indices) -> "EventList":
+        """These frames, in this order."""
+        counts = np.diff(self.bounds)
+        frame = np.repeat(np.arange(chosen.size), counts[chosen])
+        skipped = self.bounds[chosen] - (np.cumsum(counts[chosen]) - counts[chosen])
+        return EventList(frame, self.coordinates[:, np.arange(frame.size) + skipped[frame]])
+
 
 def read_events(folder: Path) -> EventList:
     table = np.loadtxt(folder / "events.csv", delimiter=",", skiprows=1, ndmin=2)

@@ -12,7 +12,7 @@ from ..datafolder import Array
 from ..dispatch import NamedAnswer, frontier_method
 from .clues import Clues, read_clues
 from .decision import best_array, best_set, unlike_examples
-from .priors import PRIORS, Dice
+from .priors import PRIORS, UniformSampler
 
 
 def solve(folder: Path, question_type: str) -> float | list[float] | NamedAnswer:
@@ -25,7 +25,7 @@ def solve(folder: Path, question_type: str) -> float | list[float] | NamedAnswer
     if prior is None:
         answer = _typical_example(clues)
     else:
-        truths = prior.sample(clues.test, Dice())
+        truths = prior.sample(clues.test, UniformSampler())
         gamma = prior.gamma * (np.abs(truths) if prior.relative else np.ones_like(truths))
         possible = unlike_examples(truths, gamma, [answer for _, answer in clues.examples])
         if prior.is_array:

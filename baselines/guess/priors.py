@@ -12,7 +12,7 @@ from .clues import Axes
 _SAMPLES = 2048
 
 
-class Dice:
+class UniformSampler:
     """Each call gives a column of uniform numbers.
 
     They are the multiples of a prime's square root, which fill a range more evenly than random
@@ -31,7 +31,7 @@ class Dice:
 
 
 class Prior(NamedTuple):
-    sample: Callable[[Axes, Dice], Array]
+    sample: Callable[[Axes, UniformSampler], Array]
     gamma: float
     is_array: bool = False
     relative: bool = False
@@ -52,77 +52,77 @@ def _descent(axes: Axes) -> Array:
     return np.asarray((axes.energy[-1] - axes.energy) / _depth(axes))
 
 
-def _energy_inside(axes: Axes, dice: Dice, low: float, high: float) -> Array:
-    return np.asarray(axes.energy[-1] - dice(low, high) * _depth(axes))
+def _energy_inside(axes: Axes, uniform: UniformSampler, low: float, high: float) -> Array:
+    return np.asarray(axes.energy[-1] - uniform(low, high) * _depth(axes))
 
 
-def _band(dice: Dice, curved: bool) -> tuple[Array, Array, Array]:
+def _band(uniform: UniformSampler, curved: bool) -> tuple[Array, Array, Array]:
     """k_F and the signed travel as shares of the window, and the quadratic term's share."""
-    travel = dice.sign() * dice(0.25, 0.55)
-    start = dice(0.15 + abs(travel) / 2, 0.85 - abs(travel) / 2) - travel / 2
+    travel = uniform.sign() * uniform(0.25, 0.55)
+    start = uniform(0.15 + abs(travel) / 2, 0.85 - abs(travel) / 2) - travel / 2
     if not curved:
         return start, travel, np.zeros_like(start)
-    side = dice.sign()
+    side = uniform.sign()
     end = np.where(side > 0, start, start + travel)
     room = np.where(side * travel > 0, end, 1 - end)
     widest = abs(travel) / (abs(travel) + room + 0.15)
-    return start, travel, side * dice(0.15, np.minimum(0.5, widest))
+    return start, travel, side * uniform(0.15, np.minimum(0.5, widest))
 
 
-def _momenta(axes: Axes, dice: Dice, curved: bool = False) -> Array:
-    start, travel, bend = _band(dice, curved)
+def _momenta(axes: Axes, uniform: UniformSampler, curved: bool = False) -> Array:
+    start, travel, bend = _band(uniform, curved)
     width, descent = _width(axes), _descent(axes)
     progress = 2 * descent / (1 - bend + np.sqrt((1 - bend) ** 2 + 4 * bend * descent))
     return np.asarray(axes.momentum[0] + width * (start + travel * progress))
 
 
-def _velocity(axes: Axes, dice: Dice, curved: bool = False) -> Array:
-    _, travel, bend = _band(dice, curved)
+def _velocity(axes: Axes, uniform: UniformSampler, curved: bool = False) -> Array:
+    _, travel, bend = _band(uniform, curved)
     return -_depth(axes) * (1 - bend) / (travel * _width(axes))
 
 
-def _parabola(axes: Axes, dice: Dice) -> Array:
+def _parabola(axes: Axes, uniform: UniformSampler) -> Array:
     width = _width(axes)
-    binding, centre = dice(0.3, 0.9) * _depth(axes), dice(0.15, 0.85)
+    binding, centre = uniform(0.3, 0.9) * _depth(axes), uniform(0.15, 0.85)
     away = ((axes.momentum - axes.momentum[0]) / width - centre) / np.maximum(centre, 1 - centre)
-    return np.asarray(axes.energy[-1] - binding * (1 - dice(0.4, 0.95) * away**2))
+    return np.asarray(axes.energy[-1] - binding * (1 - uniform(0.4, 0.95) * away**2))
 
 
-def _gap(axes: Axes, dice: Dice) -> Array:
-    return dice(0.008, 0.09) * min(1, _depth(axes) / 0.42)
+def _gap(axes: Axes, uniform: UniformSampler) -> Array:
+    return uniform(0.008, 0.09) * min(1, _depth(axes) / 0.42)
 
 
-def _constant_width(axes: Axes, dice: Dice) -> Array:
-    return dice(0.015, 0.12) * np.ones_like(axes.energy)
+def _constant_width(axes: Axes, uniform: UniformSampler) -> Array:
+    return uniform(0.015, 0.12) * np.ones_like(axes.energy)
 
 
-def _growing_width(axes: Axes, dice: Dice, power: int) -> Array:
-    return dice(0.015, 0.06) + dice(0.02, 0.08) * _descent(axes) ** power
+def _growing_width(axes: Axes, uniform: UniformSampler, power: int) -> Array:
+    return uniform(0.015, 0.06) + uniform(0.02, 0.08) * _descent(axes) ** power
 
 
-def _phonon_width(axes: Axes, dice: Dice, power: int) -> Array:
+def _phonon_width(axes: Axes, uniform: UniformSampler, power: int) -> Array:
     """In units of the depth, which is 0.2 eV in the benchmark."""
-    cutoff, coupling = dice(0.1, 0.7), dice(0.4, 1)
+    cutoff, coupling = uniform(0.1, 0.7), uniform(0.4, 1)
     strength, x = coupling * cutoff / 3, 1 / cutoff
     shift_at_bottom = strength * (x + x**3 * np.log(1 - x**-2) + np.log((x + 1) / (x - 1)))
-    bare_speed = (1 + shift_at_bottom) / (dice(0.25, 0.55) * _width(axes))
+    bare_speed = (1 + shift_at_bottom) / (uniform(0.25, 0.55) * _width(axes))
     onset = np.minimum(1, _descent(axes) ** 3 * x**3)
-    return np.asarray(_growing_width(axes, dice, power) + np.pi * strength * onset / bare_speed)
+    return np.asarray(_growing_width(axes, uniform, power) + np.pi * strength * onset / bare_speed)
 
 
-def _phonons(axes: Axes, dice: Dice, count: int) -> Array:
-    packed = np.hstack([dice(0.02, 0.16 - 0.02 * count) for _ in range(count)])
+def _phonons(axes: Axes, uniform: UniformSampler, count: int) -> Array:
+    packed = np.hstack([uniform(0.02, 0.16 - 0.02 * count) for _ in range(count)])
     cutoffs = np.sort(packed) + 0.02 * np.arange(count)
     return np.sort(axes.energy[-1] - cutoffs * min(1, _depth(axes) / 0.2))
 
 
-def _dopings(axes: Axes, dice: Dice, count: int) -> Array:
-    steps = [dice(-0.4, 0.6), *(-dice(0.12, 0.3) for _ in range(count - 1))]
+def _dopings(axes: Axes, uniform: UniformSampler, count: int) -> Array:
+    steps = [uniform(-0.4, 0.6), *(-uniform(0.12, 0.3) for _ in range(count - 1))]
     return np.sort(np.hstack(steps).cumsum(axis=1))
 
 
-def _ruthenate_dopings(axes: Axes, dice: Dice) -> Array:
-    return np.hstack([dice(-0.9, -0.55), dice(-0.5, -0.1), dice(0, 0.5)])
+def _ruthenate_dopings(axes: Axes, uniform: UniformSampler) -> Array:
+    return np.hstack([uniform(-0.9, -0.55), uniform(-0.5, -0.1), uniform(0, 0.5)])
 
 
 PRIORS = {

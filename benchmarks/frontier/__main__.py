@@ -2,25 +2,26 @@
 
     python -m benchmarks.frontier --questions atoms --rung 1,4 --seed 100 --solvers classic
 
-A type's module in this folder defines
-    ceiling(problem, planted)    the answer of a fit started at the truth, and its deviance
-    deviance(problem, planted, answer)    that of any answer, with all that it leaves open refitted
-A deviance is −2 ln L, up to a constant that depends on the data alone.
+The ceiling is the score of a fit started at the truth. An answer is wrong if it scores 0.1 less
+than that, even after the same fit from it. Its excess is its deviance less that of the truth's fit.
 """
 
 import argparse
+import tempfile
 import time
 from collections import defaultdict
 from importlib import import_module
+from pathlib import Path
 from statistics import mean
 
-from benchmarks.frontier import folder_of
+from scipro_baselines.model_fit.frontier.clock import SECONDS, Deadline
+
+from benchmarks.frontier.fits import FITS
 from scipro_agent.suites.frontier import SUITE, plan_suite
 from scipro_agent.suites.selection import Selection
 
 SOLVERS = ("guess", "classic", "model-fit")
-WRONG = 0.5
-"""An answer that scores less than this share of the ceiling must fit the data worse."""
+WRONG = 0.1
 
 
 def timed(function, *arguments):
@@ -28,29 +29,30 @@ def timed(function, *arguments):
     return function(*arguments), time.process_time() - start
 
 
-def solve(solver, problem):
-    baseline = import_module(f"scipro_baselines.{solver.replace('-', '_')}")
-    with folder_of(problem) as folder:
-        return baseline.solve(folder, problem.type)
-
-
-def measure(planned, solvers, with_deviances):
-    """One question's figures, by name."""
-    fits = import_module(f"{__package__}.{planned.type}")
+def measure(planned, solvers, folder, *, with_ceiling, refitted):
+    """One question's figures, by name. The wrong answers of the `refitted` solvers are refitted."""
     drawing, seconds = timed(planned.drawing)
     question = planned.pose(drawing)
-    problem, truth = question.problem, question.truth
-    best, least = fits.ceiling(problem, drawing.planted)
-    figures = {
-        "draw s": seconds,
-        "MB": sum(map(len, problem.contents.values())) / 1e6,
-        "ceiling": truth.score(best),
-    }
+    for name, content in question.problem.contents.items():
+        (folder / name).write_bytes(content)
+    score, fit = question.truth.score, FITS[planned.type](folder)
+    figures = {"draw s": seconds, "MB": sum(map(len, question.problem.contents.values())) / 1e6}
+    if with_ceiling:
+        best, least = fit.refit(fit.start(drawing.planted))
+        figures["ceiling"] = score(fit.answer(best))
     for solver in solvers:
-        answer, seconds = timed(solve, solver, problem)
-        figures |= {solver: truth.score(answer), f"{solver} s": seconds}
-        if with_deviances and solver != "guess" and figures[solver] < WRONG * figures["ceiling"]:
-            figures[f"{solver} excess"] = fits.deviance(problem, drawing.planted, answer) - least
+        if solver == "model-fit":  # As its `solve` does, but keeping the parameters.
+            found, seconds = timed(fit.search, Deadline(SECONDS))
+            answer = fit.answer(found)
+        else:
+            solve = import_module(f"scipro_baselines.{solver}").solve
+            answer, seconds = timed(solve, folder, planned.type)
+        figures |= {solver: score(answer), f"{solver} s": seconds}
+        is_checked = with_ceiling and solver in refitted and all(answer.values())
+        if is_checked and figures[solver] < figures["ceiling"] - WRONG:
+            settled, deviance = fit.refit(found if solver == "model-fit" else fit.lifted(answer))
+            if score(fit.answer(settled)) < figures["ceiling"] - WRONG:
+                figures[f"{solver} excess"] = deviance - least
     return figures
 
 
@@ -63,7 +65,8 @@ def targets(measured):
     def by_question(name):
         groups = defaultdict(list)
         for planned, row in measured:
-            groups[planned.id].append(row[name])
+            if name in row:
+                groups[planned.id].append(row[name])
         return [mean(group) for group in groups.values()]
 
     excesses = values("classic excess") + values("model-fit excess")
@@ -96,7 +99,8 @@ def main():
     parser.add_argument("--rung", default="")
     parser.add_argument("--seed", default="100", help="nothing was tuned on seeds from 100 up")
     parser.add_argument("--solvers", default=",".join(SOLVERS), help="'' for the ceiling alone")
-    parser.add_argument("--no-deviances", action="store_true", help="do not refit wrong answers")
+    parser.add_argument("--refit", default="classic,model-fit", help="whose wrong answers to refit")
+    parser.add_argument("--no-ceiling", action="store_true", help="the solvers' scores alone")
     flags = parser.parse_args()
 
     def listed(text, read=str):
@@ -107,7 +111,14 @@ def main():
     )
     measured = []
     for planned in plan_suite(selection):
-        figures = measure(planned, listed(flags.solvers), not flags.no_deviances)
+        with tempfile.TemporaryDirectory() as folder:
+            figures = measure(
+                planned,
+                listed(flags.solvers),
+                Path(folder),
+                with_ceiling=not flags.no_ceiling,
+                refitted=listed(flags.refit),
+            )
         measured.append((planned, figures))
         cells = ", ".join(f"{name} {value:.2f}" for name, value in figures.items())
         print(f"{planned.id}, seed {planned.seed}: {cells}", flush=True)

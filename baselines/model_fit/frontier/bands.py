@@ -1,6 +1,5 @@
 """`bands`: the ridge search, with a bank of quadratics as its matched filter."""
 
-import json
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -10,24 +9,35 @@ from scipy.fft import dctn, irfft, rfft, rfftfreq
 from scipy.ndimage import maximum_filter
 from scipy.special import expit
 
-from ...datafolder import Array, Spectrum, read_spectrum
-from .pockets import distinct
+from ...datafolder import Array, Spectrum
+from ...dispatch import NamedAnswer
+from ...ridgemaps import (
+    BEND,
+    DEPTH,
+    FARTHEST,
+    K_FERMI,
+    SLOPE,
+    THERMAL_ENERGY,
+    RidgeMap,
+    anchor_weights,
+    band_momenta,
+    distinct,
+)
+from .clock import SECONDS, Deadline
 from .ridge_fit import Move, RidgeImage, within
 from .ridge_search import search
 
-K_FERMI, FARTHEST, SLOPE, BEND, WIDTH = 0.45, 0.55, (0.15, 1.1), 0.4, (0.012, 0.021)
+WIDTH = 0.012, 0.021
 BRIGHTNESS_RMS, BRIGHTNESS_LENGTH, MODES = 0.8, 0.05, 10
-DEPTH = 0.2
-THERMAL_ENERGY = 30 * 8.617333262e-5
 
 _FFT_SIZE = 256
 
 
-def solve(folder: Path) -> dict[str, list[list[float]]]:
+def solve(folder: Path, seconds: float = SECONDS) -> NamedAnswer:
     """Each band's momenta at 0, −0.1 and −0.2 eV."""
-    setup = json.loads((folder / "setup.json").read_text())
-    data = BandCut(read_spectrum(folder / "counts.csv"), setup["peak_counts"])
-    return {"bands": search(data, setup["most"])[:, :3].tolist()}
+    deadline, given = Deadline(seconds), RidgeMap.read(folder)
+    fit = search(BandCut(given.spectrum, given.peak_counts), given.most, deadline)
+    return {"bands": fit.ridges[:, :3].tolist()}
 
 
 class BandCut(RidgeImage):
@@ -40,7 +50,7 @@ class BandCut(RidgeImage):
         self.occupation = expit(-energy / THERMAL_ENERGY)[:, None]
         super().__init__(spectrum, peak_counts)
         self.t = t = -energy / DEPTH
-        self.paths = np.array([(2 * t - 1) * (t - 1), 4 * t * (1 - t), t * (2 * t - 1)])
+        self.paths = anchor_weights(energy)
         apart = (energy - energy[:, None]) / BRIGHTNESS_LENGTH
         variances, vectors = np.linalg.eigh(BRIGHTNESS_RMS**2 * np.exp(-(apart**2) / 2))
         modes = (vectors[:, -MODES:] * np.sqrt(variances[-MODES:])).T[::-1]
@@ -141,8 +151,7 @@ class BandCut(RidgeImage):
         slope, bend = np.meshgrid(
             [*-slopes[::-1], *slopes], np.linspace(-BEND, BEND, 13), indexing="ij"
         )
-        t = np.array([0, 0.5, 1])
-        momenta = -DEPTH * slope[..., None] * t * (1 + bend[..., None] * t)
+        momenta = band_momenta(0.0, slope, bend)
         bands = self.typical(momenta.reshape(-1, 3)).reshape(*slope.shape, -1)
         q = 2 * np.pi * rfftfreq(_FFT_SIZE, self.columns[1] - self.columns[0])
         width = (np.mean(WIDTH) * (1 + 0.5 * self.t**2))[:, None]

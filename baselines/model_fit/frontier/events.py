@@ -7,11 +7,10 @@ run of its rows, a slice. A frame's posterior is the product of its electrons' s
 """
 
 import math
-import time
-from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +19,7 @@ from scipy.linalg.blas import sasum, saxpy
 
 from ...datafolder import Array
 from ...eventlist import EventList, Indices
+from .clock import Deadline
 
 Singles = NDArray[np.float32]
 
@@ -83,7 +83,14 @@ class CurveGrid:
         pulls = distances / variances
         squares = distances * pulls
         densities = np.exp(-0.5 * squares, where=squares < 25, out=np.zeros_like(squares))
-        return densities / np.sqrt(2 * np.pi * variances), pulls
+        # Sampled on the cells, a narrow line's area varies by 0.1% with its place. Over a million
+        # electrons that would pull it, so each is scaled to 1, unless it is leaving the grid.
+        sums = np.maximum(densities.sum(axis=0), 1e-9)
+        areas = np.maximum(
+            sums * float(self.y[1] - self.y[0]), 0.9 * np.sqrt(2 * np.pi * variances)
+        )
+        pulls -= np.einsum("yxc,yxc->xc", densities, pulls) / sums
+        return densities / areas, pulls
 
     def departures(self, coefficients: Array) -> Array:
         """From the prior's mean."""
@@ -103,22 +110,27 @@ class Expectation:
     """How many frames, or electrons, chose it."""
 
 
-class EventLikelihood(ABC):
-    """One type's model of an event list, on a grid of its hidden variables."""
+class EventLikelihood(Protocol):
+    """One type's model of an event list."""
+
+    events: EventList
+    grid: CurveGrid
+
+    def expect(self, curves: Curves, frames: range) -> Expectation:
+        """The E step over these frames."""
+
+    def scores(self, curves: Curves, frames: range) -> Iterator[Singles]:
+        """Blocks of each frame's gradient of its log-likelihood, by the packed parameters."""
+
+
+class SlicedEvents:
+    """An event list whose electrons each have a slice of a table."""
 
     def __init__(self, events: EventList, grid: CurveGrid, rows: Indices) -> None:
         self.events = events
         self.grid = grid
         self._rows = rows
         """The first row of each electron's slice."""
-
-    @abstractmethod
-    def expect(self, curves: Curves, frames: range) -> Expectation:
-        """The E step over these frames."""
-
-    @abstractmethod
-    def scores(self, curves: Curves, frames: range) -> Iterator[Singles]:
-        """Blocks of each frame's gradient of its log-likelihood, by the packed parameters."""
 
     def posteriors(
         self, table: Singles, prior: Singles, frames: range
@@ -178,13 +190,12 @@ def maximise(
     likelihood: EventLikelihood,
     curves: Curves,
     passes: int,
-    deadline: float = math.inf,
-    tolerance: float = 1.0,
+    deadline: Deadline,
 ) -> tuple[Curves, float]:
     """The nearest maximum of the posterior, and its deviance, by BFGS from the Fisher matrix.
 
-    It stops after so many `passes` over all frames, before a pass would overrun the `deadline` in
-    CPU time, or when a step promises to lower the deviance by less than `tolerance`.
+    It stops after so many `passes` over all frames, before a pass would overrun the `deadline`,
+    or when a step promises to lower the deviance by less than 1.
     """
     grid, frames = likelihood.grid, range(likelihood.events.frames)
     precision = np.tile(np.r_[grid.spreads, _LOG_WEIGHT_SPREAD] ** -2, len(curves))
@@ -199,14 +210,14 @@ def maximise(
         return deviance + off**2 @ precision, deviance, gradient - precision * off
 
     curvature = fisher_matrix(likelihood, curves) + np.diag(precision)
-    best, started = curves.pack(), time.process_time()
+    best, started = curves.pack(), deadline.left
     least, deviance, gradient = evaluate(best)
-    seconds, reach = time.process_time() - started, 1.0
+    seconds, reach = started - deadline.left, 1.0
     for remaining in reversed(range(passes)):
         step = reach * cho_solve(cho_factor(curvature), gradient)
-        if not remaining or step @ gradient < tolerance:
+        if not remaining or step @ gradient < 1:
             break
-        if time.process_time() + 1.2 * seconds > deadline:
+        if deadline.left < 1.2 * seconds:
             break
         trial = best + step.reshape(best.shape)
         cost, trial_deviance, trial_gradient = evaluate(trial)

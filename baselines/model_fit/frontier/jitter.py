@@ -1,46 +1,126 @@
 """`jitter` by maximum likelihood, with each shot's offsets summed over."""
 
 from collections.abc import Iterator
+from dataclasses import astuple
+from operator import add
+from pathlib import Path
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy.ndimage import gaussian_filter, shift
 
 from ...datafolder import Array
-from ...eventlist import EventList, Setup, band_basis
-from .events import CurveGrid, Curves, EventLikelihood, Expectation, Singles
+from ...dispatch import NamedAnswer
+from ...eventlist import EventList, Setup, band_basis, band_energies, read_events, read_setup
+from .clock import SECONDS, Deadline
+from .events import CurveGrid, Curves, Expectation, Singles, SlicedEvents, maximise
+from .tracing import trace_curves, untangled
 
 _OUTSIDE = 1e-3
 """The density outside the spectrum, over the background's. With 0, a rare shot is impossible."""
+_REACH = 3.5
+"""Of the offsets, in standard deviations."""
+_MOMENTUM = 0.85
+_MOST_ROUNDS = 8
+_BATCH = 15_000
+"""In electrons."""
 
 
-class JitterLikelihood(EventLikelihood):
+def solve(folder: Path, seconds: float = SECONDS) -> NamedAnswer:
+    deadline, setup = Deadline(seconds), read_setup(folder)
+    bands = search(read_events(folder), setup, deadline)
+    return {"bands": band_energies(bands.coefficients, setup).tolist()}
+
+
+def search(events: EventList, setup: Setup, deadline: Deadline) -> Curves:
+    """Recover a free image from the fullest shots, trace its bands, and fit those to all shots."""
+    random, imaging = np.random.default_rng(0), deadline.share(0.55)
+    coarse = JitterLikelihood(events.richest(max(60_000, events.frame.size // 3)), setup, 0.02)
+    image = np.exp(random.normal(0, 0.1, coarse.cover.shape)).astype(np.float32)
+    bands = Curves.of(np.empty((0, coarse.grid.spreads.size)))
+    for _ in range(_MOST_ROUNDS):
+        image = _free_image(coarse, image, random, imaging)
+        before, bands = (
+            bands,
+            trace_curves(coarse.grid, image, coarse.cover, bands, setup["most"], random),
+        )
+        if imaging.has_passed or _are_alike(bands, before):
+            break
+        # Half of the traced bands' image: what they got wrong must be able to fade.
+        image = (image + coarse.image(bands)) / 2
+    rich = InterleavedLikelihood(coarse.events, setup)
+    bands, half = rich.fit(bands, 4, deadline.share(0.3))[0], rich.halves[0]
+    bands = untangled(half.grid, half.unshifted_image(bands), half.cover, bands)
+    return InterleavedLikelihood(events, setup).fit(bands, 6, deadline)[0]
+
+
+def _are_alike(some: Curves, others: Curves) -> bool:
+    """Whether both hold the same bands."""
+    if len(some) != len(others):
+        return False
+    apart = np.linalg.norm(some.coefficients[:, None] - others.coefficients, axis=2)
+    return bool(apart.min(axis=1).max() < 0.02)
+
+
+def _free_image(
+    likelihood: "JitterLikelihood", image: Singles, random: np.random.Generator, deadline: Deadline
+) -> Singles:
+    """The image after a round of minibatch EM with momentum, in which every cell is free."""
+    events, cover = likelihood.events, likelihood.cover
+    size = min(events.frames, round(_BATCH / events.per_frame))
+    # The fewer a shot's electrons, the less of the way one EM step goes.
+    momentum, batches = (_MOMENTUM, 40) if events.per_frame < 30 else (0.3, 12)
+    first, velocity = int(random.integers(events.frames)), np.zeros_like(image)
+    mean, total = 1 + likelihood.contrast / np.ptp(likelihood.grid.y), np.zeros_like(image)
+    drifts = []
+    for batch in range(batches):
+        _, counts, offsets = likelihood.unshift(
+            image, range(first + batch * size, first + (batch + 1) * size)
+        )
+        expected = image * cover * (counts.sum() / (image * cover).sum())
+        ratio = gaussian_filter(counts + 0.1, 0.5) / gaussian_filter(expected + 0.1, 0.5)
+        velocity = momentum * velocity + np.log(ratio)
+        image = image * np.exp(velocity.clip(-1, 1))
+        image = np.maximum(image * (mean / image.mean()), 1).astype(np.float32)
+        drifts.append(offsets)
+        total = image if batch < 0.7 * batches else 0.75 * total + 0.25 * image
+        if deadline.has_passed:
+            break
+    # The offsets are stated to average to zero.
+    drift = np.mean(drifts[len(drifts) // 3 :], axis=0) / likelihood.steps
+    return np.asarray(shift(total, drift, order=1, mode="nearest"))
+
+
+class JitterLikelihood(SlicedEvents):
     """The table is by recorded momentum, unshifted energy and momentum offset.
 
     An image is the unshifted spectrum's density over the background's, by energy and momentum.
     It has one more cell on every side, which an electron reaches by the rounding of its offset.
     """
 
-    def __init__(self, events: EventList, setup: Setup, step: float, reach: float = 3.3) -> None:
-        """Cells are about `step` high, and offsets go up to `reach` standard deviations."""
+    def __init__(self, events: EventList, setup: Setup, step: float, lowered: float = 0) -> None:
+        """Cells are about `step` high, and their grid is `lowered` by this share of one."""
         spans = np.array([setup["depth"], setup["zone_edge"]])
         cells = np.rint(spans / (step, 1.4 * step)).astype(int)
-        steps, corner = spans / cells, np.array([-setup["depth"], 0])
+        steps = spans / cells
+        corner = np.array([-setup["depth"] - lowered * steps[0], 0])
         energy, k = (corner[i] + steps[i] * np.arange(-0.5, cells[i] + 1) for i in (0, 1))
+        self.steps = steps
         low, high = setup["window"]
         spreads = np.r_[(high - low) / 2, setup["spreads"]]
         basis = band_basis(k, setup)
         grid = CurveGrid(energy, basis, setup["width"], (low + high) / 2, spreads)
 
         sigmas = np.array([setup["energy_jitter"], setup["momentum_jitter"]])
-        margins = np.ceil(reach * sigmas / steps).astype(int)
+        margins = np.ceil(_REACH * sigmas / steps).astype(int)
         self._offsets = [steps[i] * np.arange(margins[i], -margins[i] - 1, -1) for i in (0, 1)]
         prior = np.outer(*(np.exp(-0.5 * (self._offsets[i] / sigmas[i]) ** 2) for i in (0, 1)))
         self._prior = (prior / prior.sum()).astype(np.float32)
         self._padding = [(2 * margin, 2 * margin) for margin in margins]
         self._padded = cells + 2 + 4 * margins
         self._inside = tuple(slice(2 * margin, -2 * margin) for margin in margins)
-        cover = (np.r_[1 / 8, 7 / 8, np.ones(count - 2), 7 / 8, 1 / 8] for count in cells)
-        self.cover = np.outer(*cover).astype(np.float32)
+        cover = np.outer(_cover(energy, -setup["depth"], 0), _cover(k, 0, setup["zone_edge"]))
+        self.cover = np.maximum(cover, _OUTSIDE).astype(np.float32)
         self.contrast = (1 / setup["background"] - 1) * setup["depth"]
 
         recorded = np.floor((events.coordinates.T - corner) / steps).astype(np.intp) + 1 + margins
@@ -56,6 +136,15 @@ class JitterLikelihood(EventLikelihood):
             folded[:, column : column + window.shape[1]] += window
         means = [hidden.sum(axis=1 - i, dtype=float) @ self._offsets[i] for i in (0, 1)]
         return log_likelihood, folded[self._inside], np.array(means) / len(frames)
+
+    def image(self, curves: Curves) -> Singles:
+        return np.asarray(1 + self.lines(curves)[0].sum(axis=2))
+
+    def unshifted_image(self, curves: Curves) -> Singles:
+        """The image of all electrons, moved back by the offsets that these bands imply."""
+        image = self.image(curves)
+        _, counts, _ = self.unshift(image, range(self.events.frames))
+        return np.asarray(counts / self.cover * ((image * self.cover).sum() / counts.sum()))
 
     def lines(self, curves: Curves) -> tuple[Singles, Singles]:
         """Each band's part of the image, and its pulls."""
@@ -98,3 +187,53 @@ class JitterLikelihood(EventLikelihood):
         padded = np.pad(image * self.cover, self._padding, constant_values=_OUTSIDE)
         windows = sliding_window_view(padded, self._prior.shape[1], axis=1)
         return windows.transpose(1, 0, 2).reshape(-1, windows.shape[2])
+
+
+class InterleavedLikelihood:
+    """Half of the shots on each of two grids, half a cell apart.
+
+    On one grid, the likelihood ripples as all bands rise through a cell. Little else holds that
+    common shift, so the ripple would move it by 2 meV. On two grids it cancels.
+    """
+
+    def __init__(self, events: EventList, setup: Setup) -> None:
+        # A fuller shot fixes its offsets more sharply.
+        step = 0.011 if events.per_frame < 20 else 0.007
+        self.halves = [
+            JitterLikelihood(
+                events.taken(np.arange(first, events.frames, 2)), setup, step, first / 2
+            )
+            for first in (0, 1)
+        ]
+        self.events, self.grid = events, self.halves[0].grid
+
+    def expect(self, curves: Curves, frames: range) -> Expectation:
+        """The E step over as many shots as `frames` holds, from the first on."""
+        one, other = (
+            astuple(half.expect(curves, range((len(frames) + 1 - first) // 2)))
+            for first, half in enumerate(self.halves)
+        )
+        return Expectation(*map(add, one, other))
+
+    def scores(self, curves: Curves, frames: range) -> Iterator[Singles]:
+        return self.halves[0].scores(curves, frames)
+
+    def fit(self, curves: Curves, passes: int, deadline: Deadline) -> tuple[Curves, float]:
+        """The best bands near these, and their deviance."""
+        curves, deviance = maximise(self, curves, passes, deadline)
+        if self.events.per_frame > 10:
+            # Full shots give their offsets outright, and those are stated to average to zero.
+            rises = [
+                half.unshift(half.image(curves), range(half.events.frames))[2][0]
+                for half in self.halves
+            ]
+            rise = np.average(rises, weights=[half.events.frames for half in self.halves])
+            constant = np.eye(curves.coefficients.shape[1])[0]
+            curves = Curves(curves.coefficients + rise * constant, curves.weights)
+        return curves, deviance
+
+
+def _cover(centres: Array, low: float, high: float) -> Array:
+    """The share of each cell inside a range, whose ends two roundings to a cell have blurred."""
+    inside = (np.minimum(centres - low, high - centres) / (centres[1] - centres[0])).clip(-1, 1)
+    return np.asarray(0.5 + inside - inside * np.abs(inside) / 2)

@@ -1,6 +1,5 @@
 """`pockets`: the ridge search, with a bank of closed contours as its matched filter."""
 
-import json
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -9,22 +8,25 @@ import numpy as np
 from scipy.fft import fftfreq, irfft2, rfft2, rfftfreq
 from scipy.ndimage import map_coordinates, maximum_filter
 
-from ...datafolder import Array, read_spectrum
+from ...datafolder import Array
+from ...dispatch import NamedAnswer
+from ...ridgemaps import CENTRE, ELONGATION, RADIUS, RidgeMap, distinct
+from .clock import SECONDS, Deadline
 from .ridge_fit import Move, RidgeImage, within
 from .ridge_search import search
 
-CENTRE, RADIUS, ELONGATION, WIDTH = 0.35, (0.1, 0.3), 0.15, (0.0125, 0.0205)
+WIDTH = 0.0125, 0.0205
 BRIGHTNESS_RMS = np.array([0.5, 0.4, 0.4, 0.2, 0.2])
 
 _FFT_SIZE = 120
 _HALF_PIXELS = [(0.0, 0.0), (0.5, 0.5)]
 
 
-def solve(folder: Path) -> dict[str, list[list[float]]]:
+def solve(folder: Path, seconds: float = SECONDS) -> NamedAnswer:
     """Each pocket's centre and R."""
-    setup = json.loads((folder / "setup.json").read_text())
-    data = PocketMap(read_spectrum(folder / "counts.csv"), setup["peak_counts"])
-    return {"pockets": search(data, setup["most"])[:, :3].tolist()}
+    deadline, given = Deadline(seconds), RidgeMap.read(folder)
+    fit = search(PocketMap(given.spectrum, given.peak_counts), given.most, deadline)
+    return {"pockets": fit.ridges[:, :3].tolist()}
 
 
 class PocketMap(RidgeImage):
@@ -172,16 +174,8 @@ class PocketMap(RidgeImage):
         return pockets, spectra, np.square(spectra).reshape(len(pockets), -1)
 
 
-def distinct(ridges, apart, count):
-    kept = ridges[:1]
-    for ridge in ridges[1:]:
-        if len(kept) < count and np.linalg.norm(kept[:, :3] - ridge[:3], axis=1).min() > apart:
-            kept = np.vstack([kept, ridge])
-    return kept
-
-
 def _profile(pocket: Array, kx: Array, ky: Array) -> tuple[Array, ...]:
-    """The image; the distance outside the contour in half widths; r, cos φ, sin φ, cos 2φ, sin 2φ."""
+    """The image; the distance outside the contour in half widths; r; cos, sin of φ and 2φ."""
     x0, y0, radius, e_cos, e_sin, width, a0, a1, b1, a2, b2 = pocket
     x, y = kx - x0, (ky - y0)[:, None]
     r = np.sqrt(x * x + (y * y + 1e-18))

@@ -4,56 +4,74 @@ The ridges that are still missing count as correlated noise, whose spectrum is r
 residual. That lets the brightest be found first, and each one found makes the rest stand out more.
 """
 
-import time
+from collections.abc import Iterator
 
 import numpy as np
 from scipy.fft import idctn
 from scipy.linalg import block_diag
 from scipy.ndimage import gaussian_filter
+from scipy.spatial import KDTree
 
 from ...datafolder import Array
-from .ridge_fit import JointFit, Move, RidgeImage, Whitener, poisson_fit
+from .clock import Deadline
+from .ridge_fit import BACKGROUND_RMS, JointFit, Move, RidgeImage, Whitener, poisson_fit
 
-SECONDS = 100.0
 PRICE = 40.0
 """By how much a ridge must lower the cost to be kept."""
-LOG = None
+_PATIENCE = 5
 
 
-def search(data: RidgeImage, most: int, seconds: float = SECONDS) -> Array:
-    """The ridges of the best fit found within this CPU time, which number `most` at most."""
-    deadline = time.process_time() + seconds
+def search(data: RidgeImage, most: int, deadline: Deadline) -> JointFit:
+    """The best fit found in the time, of `most` ridges at most."""
     random = np.random.default_rng(0)
     variance = gaussian_filter(data.intensity, 2) / data.exposure
-    nothing = np.empty((0, data.steps.size)), np.zeros(len(data.background_terms))
-    fit = JointFit(data, Whitener(variance, np.ones_like(variance)), *nothing)
-    tried: dict[bytes, int] = {}
-    idle = 0
+    white = Whitener(variance, np.ones_like(variance))
+    start = JointFit(
+        data, white, np.empty((0, data.steps.size)), np.zeros(len(data.background_terms))
+    )
+    best, least, failures = start, np.inf, 0
     with np.errstate(all="ignore"):
-        for turn in range(10**6):
-            if time.process_time() > deadline or idle >= 3:
-                break
-            fit = _reweighted(fit, random)
-            before, n0 = fit.cost + PRICE * len(fit.ridges), len(fit.ridges)
-            t0 = time.process_time()
-            fit = _births(fit, most).descend(4, 3)
-            n1 = len(fit.ridges)
-            fit = _deaths(fit)
-            n2 = len(fit.ridges)
-            t1 = time.process_time()
-            mid = fit.cost + PRICE * len(fit.ridges)
-            if n2 - n0 <= 1:
-                if idle:
-                    tried.clear()
-                fit = _exchanges(fit, random, tried, turn, min(deadline, t1 + 3 * (t1 - t0)))
-            after = fit.cost + PRICE * len(fit.ridges)
-            idle = idle + 1 if after > before - 10 else 0
-            if LOG:
-                LOG(
-                    fit,
-                    f"n {n0} {n1} {n2} {len(fit.ridges)} gain {before - mid:.0f} {mid - after:.0f} t {t1 - t0:.1f} {time.process_time() - t1:.1f} P {np.log(fit.whiten.power).mean():.2f}",
-                )
-        return poisson_fit(data, fit.ridges, fit.background, rounds=1).ridges
+        while True:
+            grown, seconds_a_round = _grown(start, most, random, deadline)
+            fit = poisson_fit(data, grown.ridges, grown.background, rounds=1)
+            cost = fit.deviance + PRICE * len(fit.ridges)
+            failures = 0 if cost < least - 10 else failures + 1
+            if cost < least:
+                best, least = fit, cost
+            is_explained = best.deviance < data.counts.size and failures
+            if is_explained or failures >= _PATIENCE or deadline.left < 4 * seconds_a_round:
+                return best
+            start = JointFit(data, white, _trusted(best, random), best.background).descend(2, 3)
+
+
+def _grown(
+    fit: JointFit, most: int, random: np.random.Generator, deadline: Deadline
+) -> tuple[JointFit, float]:
+    """The fit when rounds of births, deaths and exchanges gain no more, and a round's seconds."""
+    tried: set[bytes] = set()
+    while True:
+        started = deadline.left
+        before = _reweighted(fit, random)
+        fit = _deaths(_births(before, most).descend(4, 3))
+        seconds = started - deadline.left
+        if len(fit.ridges) <= len(before.ridges) + 1:
+            allowed = Deadline(min(deadline.left - seconds, 3 * seconds))
+            fit = _exchanges(fit, random, tried, allowed)
+        if _priced(fit) > _priced(before) - 15 or deadline.left < 2 * seconds:
+            return fit, seconds
+
+
+def _trusted(fit: JointFit, random: np.random.Generator) -> Array:
+    """The ridges without some of the doubtful: the ill placed, and those that strain the priors."""
+    count, size = fit.ridges.shape
+    variances = fit.covariance.diagonal()[: count * size].reshape(count, size)[:, :3].sum(axis=1)
+    strain = np.square(fit.data.penalties(fit.ridges)).sum(axis=1)
+    doubts = variances * strain * random.lognormal(0, 0.7, count)
+    return fit.ridges[np.argsort(doubts)[: int(count * random.uniform(0.55, 0.85))]]
+
+
+def _priced(fit: JointFit) -> float:
+    return fit.cost + PRICE * len(fit.ridges)
 
 
 def _reweighted(fit: JointFit, random: np.random.Generator) -> JointFit:
@@ -125,40 +143,46 @@ def _deaths(fit: JointFit) -> JointFit:
     return JointFit(data, fit.whiten, fit.ridges[alive], fit.background).descend(3, 3)
 
 
-def _exchanges(fit, random, tried, turn, deadline) -> JointFit:
+def _merges(fit: JointFit) -> Iterator[Move]:
+    """One ridge in the place of two that lie along each other."""
+    for i, j in KDTree(fit.ridges[:, :3]).query_pairs(0.035):
+        yield [i, j], (fit.ridges[[i, j]].mean(axis=0) + np.log(2) * fit.data.brighten)[None]
+
+
+def _exchanges(
+    fit: JointFit, random: np.random.Generator, tried: set[bytes], deadline: Deadline
+) -> JointFit:
     """The fit after those exchanges that lower its cost, of as many as there is time to try."""
-    data = fit.data
-    moves = list(data.exchanges(fit.ridges))
-    key = lambda m: np.round(m[1][:, :3] / 0.01).tobytes()
+
+    def key(move: Move) -> bytes:
+        return np.round(move[1][:, :3] / 0.01).tobytes()
+
+    moves = [*fit.data.exchanges(fit.ridges), *_merges(fit)]
     moves = [moves[i] for i in random.permutation(len(moves))]
-    moves.sort(key=lambda m: tried.get(key(m), -1))
     wins = []
-    n = 0
-    for move in moves:
-        if time.process_time() > deadline:
+    for move in sorted(moves, key=lambda move: key(move) in tried):
+        if deadline.has_passed:
             break
-        n += 1
-        tried[key(move)] = turn
-        new, shift, gain = _try_move(fit, move)
+        tried.add(key(move))
+        new, gain = _try_move(fit, move)
         if gain > 3:
-            wins.append((gain, move[0], new, shift))
-    wins.sort(key=lambda w: -w[0])
-    if LOG:
-        print("   moves", len(moves), n, [round(w[0]) for w in wins])
+            wins.append((gain, move[0], new))
+    else:
+        tried.clear()
     if not wins:
         return fit
-    gone, born, total = [], [], 0
-    for gain, old, new, shift in wins:
+    gone: list[int] = []
+    born = []
+    for _, old, new in sorted(wins, key=lambda win: -win[0]):
         if not set(old) & set(gone):
             gone += old
             born.append(new)
-    trial = JointFit(
-        data, fit.whiten, np.vstack([np.delete(fit.ridges, gone, 0), *born]), fit.background
-    ).descend(6, 3)
-    return min(fit, trial, key=lambda f: f.cost + PRICE * len(f.ridges))
+    ridges = np.vstack([np.delete(fit.ridges, gone, 0), *born])
+    trial = JointFit(fit.data, fit.whiten, ridges, fit.background).descend(6, 3)
+    return min(fit, trial, key=_priced)
 
 
-def _try_move(fit: JointFit, move: Move):
+def _try_move(fit: JointFit, move: Move) -> tuple[Array, float]:
     """The move's ridges after a short fit, and the cost that they save.
 
     All other ridges follow to first order, which needs no new derivatives of theirs.
@@ -168,27 +192,29 @@ def _try_move(fit: JointFit, move: Move):
     index = (size * np.array(old, dtype=int)[:, None] + np.arange(size)).ravel()
     linked = fit.covariance[index]
     held = np.linalg.solve(linked[:, index], linked)
-    pull = np.append(fit.prior[0], fit.background / 0.04)
+    pull = np.append(fit.prior[0], fit.background / BACKGROUND_RMS**2)
     freed = fit.residual + whiten(sum(map(data.image, fit.ridges[old]), 0 * fit.model))
 
-    def projected(vectors):
+    def projected(vectors: Array) -> Array:
         overlaps = (fit.jacobian @ vectors.T).astype(float)
         overlaps[:, -1] -= pull
         response = fit.covariance @ overlaps - linked.T @ (held @ overlaps)
-        return vectors @ vectors.T - overlaps.T @ response
+        return np.asarray(vectors @ vectors.T - overlaps.T @ response)
 
-    penalty = lambda r: np.square(data.penalties(r)).sum() + PRICE * len(r)
+    def penalty(ridges: Array) -> float:
+        return float(np.square(data.penalties(ridges)).sum()) + PRICE * len(ridges)
+
     start = projected(fit.residual[None])[0, 0] + penalty(fit.ridges[old])
-    best = new, None, -np.inf
+    best = new, -np.inf
     damping = np.diag(np.tile(3 / data.steps**2, len(new)))
-    for i in range(6):
+    for _ in range(6):
         single = new.astype(np.float32)
         remains = freed - whiten(sum(map(data.image, single)))
         products = projected(np.vstack([*(whiten(data.derivatives(r)) for r in single), remains]))
         gain = start - products[-1, -1] - penalty(new)
-        if not gain > best[2] + 1:
+        if not gain > best[1] + 1:
             break
-        best = new, None, gain
+        best = new, gain
         gradient, curvature = data.prior(new)
         downhill = products[:-1, -1] - gradient.ravel()
         step = np.linalg.solve(products[:-1, :-1] + block_diag(*curvature) + damping, downhill)

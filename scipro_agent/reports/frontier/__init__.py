@@ -1,55 +1,16 @@
-"""Pictures and listings of frontier questions. Each type's picture is a module of its name."""
+"""Pictures and listings of frontier questions."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
-import numpy as np
 from rich import box
 from rich.console import Group
 from rich.table import Column, Table
 from rich.text import Text
 
-from scipro_agent.scoring.truth import Answer, Quantity
-from scipro_agent.spectra.arrays import Array
-from scipro_agent.suites.frontier import PlannedQuestion, ladders
-from scipro_agent.suites.question import Problem
+from scipro_agent.reports.frontier.pictures import can_draw, picture
+from scipro_agent.suites.frontier import PlannedQuestion
 
-COLOUR_MAP = "gray"
-TRUTH_COLOUR = "#00c8f0"
-ANSWER_COLOUR = "#ff7a1a"
-
-Arrays = Mapping[str, Array]
-"""An answer by quantity. Parts are rows; a quantity that is missing or misshapen has none."""
-
-_MOST_PARTS_DRAWN = 2000
-
-
-def can_draw(problem: Problem) -> bool:
-    """Whether this is a question of a frontier type, and not a user's own of the same name."""
-    ladder = ladders().get(problem.type)
-    return ladder is not None and [q.name for q in problem.quantities] == list(ladder.quantities)
-
-
-def picture(problem: Problem) -> tuple[Any, Any]:
-    """Draw a question's data, and over them the truth and an answer, where they are given."""
-    raise NotImplementedError
-
-
-def _arrays(problem: Problem, answer: Answer | None) -> Arrays:
-    given = answer if isinstance(answer, dict) else {problem.quantity.name: answer}
-    return {asked.name: _array(asked, given.get(asked.name)) for asked in problem.quantities}
-
-
-def _array(quantity: Quantity, value: object) -> Array:
-    row = (len(quantity.fields),) if quantity.form == "parts" else ()
-    nothing = np.empty((0, *row))
-    try:
-        array = np.array([] if value is None else value, dtype=float, ndmin=1)
-    except (TypeError, ValueError, OverflowError):
-        return nothing
-    if array.shape[1:] != row or (not row and quantity.length not in (None, len(array))):
-        return nothing
-    return array[:_MOST_PARTS_DRAWN]
+__all__ = ["can_draw", "ladder_listing", "picture"]
 
 
 def ladder_listing(questions: Sequence[PlannedQuestion]) -> Group:

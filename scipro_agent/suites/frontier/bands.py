@@ -34,12 +34,16 @@ def scene(ladder: Ladder) -> RidgeScene:
     )
 
     def sample(random: Random) -> Array:
-        dice = ParameterSampler(random, ranges)
+        uniform = ParameterSampler(random, ranges)
         while True:
-            k_fermi, slope, bend = dice("k_fermi"), dice.sign() * dice("slope"), dice("bend")
+            k_fermi, slope, bend = (
+                uniform("k_fermi"),
+                uniform.sign() * uniform("slope"),
+                uniform("bend"),
+            )
             path = k_fermi + slope * ANCHORS * (1 + bend * ANCHORS / ANCHORS[-1])
             if abs(path[-1]) < constants["farthest"]:
-                widths = dice("width"), dice("growth")
+                widths = uniform("width"), uniform("growth")
                 return np.array([*path, *widths, *random.standard_normal(len(modes))])
 
     names = ["k_fermi"] * len(ANCHORS) + ["width", "growth"]

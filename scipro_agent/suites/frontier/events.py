@@ -28,16 +28,16 @@ def draw_curves(
     A curve has a uniform constant term, and normal terms with these `spreads`. It is drawn again
     if its `values` leave the ladder's window, or if its `distance` from an earlier one is small.
     """
-    dice = ParameterSampler(random, ladder.ranges)
+    uniform = ParameterSampler(random, ladder.ranges)
     low, high = ladder.ranges["window"]
     curves = np.empty((0, 1 + spreads.size))
     while len(curves) < rung[ladder.dial]:
-        curve = np.r_[dice("window"), spreads * random.standard_normal(spreads.size)]
+        curve = np.r_[uniform("window"), spreads * random.standard_normal(spreads.size)]
         reached = values(curve)
         is_inside = low < reached.min() and reached.max() < high
         if is_inside and (distance(curve, curves) > rung["separation"]).all():
             curves = np.vstack([curves, curve])
-    return curves, np.array([dice("weight") for _ in curves])
+    return curves, np.array([uniform("weight") for _ in curves])
 
 
 def event_files(

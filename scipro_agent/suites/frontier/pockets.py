@@ -31,10 +31,10 @@ def scene(ladder: Ladder) -> RidgeScene:
     brightness = np.array([constants[f"brightness_rms_{order}"] for order in (0, 1, 1, 2, 2)])
 
     def sample(random: Random) -> Array:
-        dice = ParameterSampler(random, ranges)
-        circle = dice("centre"), dice("centre"), dice("radius")
-        elongation, angle = dice("elongation"), dice.between(0, 2 * math.pi)
-        shape = elongation * math.cos(angle), elongation * math.sin(angle), dice("width")
+        uniform = ParameterSampler(random, ranges)
+        circle = uniform("centre"), uniform("centre"), uniform("radius")
+        elongation, angle = uniform("elongation"), uniform.between(0, 2 * math.pi)
+        shape = elongation * math.cos(angle), elongation * math.sin(angle), uniform("width")
         return np.array([*circle, *shape, *(brightness * random.standard_normal(brightness.size))])
 
     circle = [uniform_spread(ranges[name]) for name in ("centre", "centre", "radius")]
