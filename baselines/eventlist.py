@@ -26,7 +26,7 @@ class EventList:
     @cached_property
     def bounds(self) -> Indices:
         """Where each frame starts, and where the last one ends."""
-        return np.r_[0, np.cumsum(np.bincount(self.frame))]
+        return np.asarray(np.r_[0, np.cumsum(np.bincount(self.frame))])
 
     @property
     def frames(self) -> int:

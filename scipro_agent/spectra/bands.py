@@ -61,7 +61,7 @@ def _anchor_weights(energy: Array) -> Array:
 
 def _depth(energy: Array) -> Array:
     """A column that grows as E², to 1 at the last anchor."""
-    return np.square(energy[:, None] / ANCHORS[-1])
+    return np.asarray(np.square(energy[:, None] / ANCHORS[-1]))
 
 
 def _profile(band: Array, k: Array, energy: Array, modes: Array) -> tuple[Array, Array]:

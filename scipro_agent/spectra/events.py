@@ -23,4 +23,4 @@ def frame_numbers(random: Random, electrons: int, mean: float) -> Indices:
 def choose(random: Random, weights: Array, count: int) -> Indices:
     """`count` indices, each with a probability in proportion to its weight."""
     steps = np.cumsum(weights)
-    return np.searchsorted(steps[:-1], steps[-1] * random.random_sample(count))
+    return np.asarray(np.searchsorted(steps[:-1], steps[-1] * random.random_sample(count)))

@@ -15,13 +15,6 @@ import numpy as np
 from scipro_agent.spectra.arrays import Array
 
 
-def pocket_contour(pocket: Array, phi: Array) -> tuple[Array, Array]:
-    """The contour's kx and ky at these angles."""
-    kx, ky, radius, e_cos, e_sin = pocket[:5]
-    r = radius * (1 + e_cos * np.cos(2 * phi) + e_sin * np.sin(2 * phi))
-    return kx + r * np.cos(phi), ky + r * np.sin(phi)
-
-
 def pocket_intensity(pocket: Array, kx: Array, ky: Array) -> Array:
     """The pocket's image, a row for each ky and a column for each kx."""
     r, harmonics = _polar(pocket, kx, ky)

@@ -25,7 +25,9 @@ def poisson_counts(random: Random, expected: Array) -> Array:
     # errors decide. There the Cornish–Fisher expansion is good to a hundredth of a count.
     z = random.standard_normal(mean.shape)
     large = np.round(mean + np.sqrt(mean) * z + (z * z - 1) / 6)
-    return np.where(mean < _LARGE_MEAN, random.poisson(np.minimum(mean, _LARGE_MEAN)), large)
+    return np.asarray(
+        np.where(mean < _LARGE_MEAN, random.poisson(np.minimum(mean, _LARGE_MEAN)), large)
+    )
 
 
 @dataclass(frozen=True, slots=True)

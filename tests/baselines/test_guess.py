@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipro_baselines.guess import solve
 from scipro_baselines.guess.clues import Axes
-from scipro_baselines.guess.priors import PRIORS, ParameterSampler
+from scipro_baselines.guess.priors import PRIORS, UniformSampler
 
 from scipro_agent.suites.catalog import recipes
 from scipro_agent.suites.drawing import answer_of, on_grid
@@ -43,7 +43,7 @@ def test_the_guess_knows_the_simulators_ranges(name):
     ranks = []
     for seed in range(100):
         grid = drawn_test(recipe, "paper", seed)
-        possible = prior.sample(Axes(grid.rows, grid.columns), ParameterSampler())
+        possible = prior.sample(Axes(grid.rows, grid.columns), UniformSampler())
         ranks.append(np.mean(possible < answer_of(recipe, grid), axis=0))
     assert np.abs(np.sort(ranks, axis=0).T - np.linspace(0, 1, 100)).max() < 0.2
     assert (prior.gamma, prior.relative) == (recipe.kind.gamma, recipe.kind.relative_gamma)

@@ -44,7 +44,7 @@ def _crests(spectrum: Spectrum) -> tuple[Array, Array]:
     root = np.sqrt(spectrum.intensity)
     orders = (0, 1), (1, 0), (0, 2), (1, 1), (2, 0)
     x, y, xx, xy, yy = (gaussian_filter(root, 0.9, order) for order in orders)
-    curvatures, axes = np.linalg.eigh(np.moveaxis([[xx, xy], [xy, yy]], (0, 1), (2, 3)))
+    curvatures, axes = np.linalg.eigh(np.moveaxis(np.array([[xx, xy], [xy, yy]]), (0, 1), (2, 3)))
     sharpest, normals = np.minimum(curvatures[..., 0], -1e-9), axes[..., 0]
     steps = -((x * normals[..., 0] + y * normals[..., 1]) / sharpest)[..., None] * normals
     is_crest = (sharpest < -0.5) & (np.abs(steps) < 0.55).all(axis=2)

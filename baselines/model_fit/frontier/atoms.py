@@ -67,7 +67,7 @@ class Propagation:
 
         places, weights = pattern.known[:, :2], pattern.known[:, 2]
         known = pattern.structure_factor(places, weights)[:, half:] * self._is_seen
-        self._known: Spots = known.astype(np.complex64) / self._unit
+        self._known = np.asarray(known / self._unit, np.complex64)
         apart = ((np.arange(_GRID) / _GRID - places[..., None] + 0.5) % 1 - 0.5) ** 2
         self._is_free = (apart[:, 0, :, None] + apart[:, 1, None] > (2.8 / 128) ** 2).all(axis=0)
         self._wanted = np.array([pattern.atoms / 2 - (weights == w).sum() for w in (1, 2)])
@@ -127,7 +127,7 @@ class Propagation:
     def _shell_means(self, values: Array | Singles) -> Singles:
         shell = self._shell.ravel()
         means = np.bincount(shell, values.ravel()) / np.bincount(shell)
-        return means.astype(np.float32)[self._shell]
+        return np.asarray(means.astype(np.float32)[self._shell])
 
 
 def _power(spots: Spots) -> float:

@@ -131,7 +131,9 @@ class BandCut(RidgeImage):
 
     def _weights(self, logs: Array, error: float = 1e-4) -> Array:
         """The modes' weights that give these ln(brightness), each known to within the error."""
-        return logs @ self.modes.T / (np.square(self.modes).sum(axis=1) + error**2 * len(self.t))
+        return np.asarray(
+            logs @ self.modes.T / (np.square(self.modes).sum(axis=1) + error**2 * len(self.t))
+        )
 
     def _profile(self, ridge: Array) -> tuple[Array, Array, Array]:
         """The image, the distance from the band in half widths, and the half width."""

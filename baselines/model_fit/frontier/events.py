@@ -197,6 +197,8 @@ def maximise(
     It stops after so many `passes` over all frames, before a pass would overrun the `deadline`,
     or when a step promises to lower the deviance by less than 1.
     """
+    if deadline.has_passed:
+        return curves, math.inf
     grid, frames = likelihood.grid, range(likelihood.events.frames)
     precision = np.tile(np.r_[grid.spreads, _LOG_WEIGHT_SPREAD] ** -2, len(curves))
 

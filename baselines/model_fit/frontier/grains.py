@@ -132,7 +132,7 @@ class PowderLikelihood(SlicedEvents):
         inner, outer = setup["ring"]
         step, turn = (outer - inner) / radii, np.pi / angles
         radius = inner + step * (np.arange(radii) + 0.5)
-        basis = contour_basis(turn * np.arange(angles), len(setup["spreads"]))
+        basis = contour_basis(np.linspace(0, np.pi, angles, endpoint=False), len(setup["spreads"]))
         low, high = setup["window"]
         spreads = np.r_[(high - low) / 2, np.repeat(setup["spreads"], 2)]
         grid = CurveGrid(radius, basis, setup["width"], (low + high) / 2, spreads)

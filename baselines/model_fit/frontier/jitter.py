@@ -42,15 +42,18 @@ def search(events: EventList, setup: Setup, deadline: Deadline) -> Curves:
         image = _free_image(coarse, image, random, imaging)
         before, bands = (
             bands,
-            trace_curves(coarse.grid, image, coarse.cover, bands, setup["most"], random),
+            trace_curves(
+                coarse.grid, image, coarse.cover, bands, setup["most"], random, deadline.share(0.3)
+            ),
         )
         if imaging.has_passed or _are_alike(bands, before):
             break
         # Half of the traced bands' image: what they got wrong must be able to fade.
         image = (image + coarse.image(bands)) / 2
-    rich = InterleavedLikelihood(coarse.events, setup)
-    bands, half = rich.fit(bands, 4, deadline.share(0.3))[0], rich.halves[0]
-    bands = untangled(half.grid, half.unshifted_image(bands), half.cover, bands)
+    if events.per_frame < 20:  # Fuller shots leave no doubt about a crossing.
+        rich = InterleavedLikelihood(coarse.events, setup)
+        bands, half = rich.fit(bands, 3, deadline.share(0.3))[0], rich.halves[0]
+        bands = untangled(half.grid, half.unshifted_image(bands), half.cover, bands)
     return InterleavedLikelihood(events, setup).fit(bands, 6, deadline)[0]
 
 

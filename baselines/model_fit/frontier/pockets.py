@@ -49,10 +49,8 @@ class PocketMap(RidgeImage):
         _, _, radius, e_cos, e_sin, width, _, a1, b1, a2, b2 = ridge
         image, offset, r, cos, sin, cos2, sin2 = _profile(ridge, *self._axes(ridge))
         outward = (2 / width) * image * offset / (1 + offset * offset)
-        out_cos2, out_sin2, *harmonics = (
-            *(outward * radius * wave for wave in (cos2, sin2)),
-            *(image * wave for wave in (cos, sin, cos2, sin2)),
-        )
+        out_cos2, out_sin2 = outward * radius * cos2, outward * radius * sin2
+        harmonics = [image * wave for wave in (cos, sin, cos2, sin2)]
         turned = 2 * (e_sin * out_cos2 - e_cos * out_sin2 + b2 * harmonics[2] - a2 * harmonics[3])
         # φ jumps at the centre. Within a pixel of it, the true derivative would mislead a step.
         turned = (turned + b1 * harmonics[0] - a1 * harmonics[1]) / r.clip(0.01)

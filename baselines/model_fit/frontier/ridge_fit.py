@@ -7,6 +7,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.fft import dct
@@ -83,7 +84,7 @@ class RidgeImage(ABC):
 def within(value: Array, low: float, high: float) -> Array:
     """The penalty of a uniform prior: slight inside the range, and steep outside it."""
     scaled = (2 * value - low - high) / (high - low)
-    return scaled + 15 * (scaled - scaled.clip(-1, 1))
+    return np.asarray(scaled + 15 * (scaled - scaled.clip(-1, 1)))
 
 
 class Whitener:
@@ -97,7 +98,7 @@ class Whitener:
     def __init__(self, variance: Array, power: Array | None = None) -> None:
         self.variance, self.power = variance, power
         # Dividing by the power evens out the scales, so that single precision will do.
-        self.dtype = np.float64 if power is None else np.float32
+        self.dtype: type[np.floating[Any]] = np.float64 if power is None else np.float32
         self._weights = (variance**-0.5).astype(self.dtype)
         if power is not None:
             self._gains = (power**-0.5).astype(self.dtype)
@@ -111,7 +112,7 @@ class Whitener:
         white = images.astype(self.dtype, copy=False) * self._weights
         if self.power is not None:
             white = self._down @ white @ self._across * self._gains
-        return white.reshape(*images.shape[:-2], self.variance.size)
+        return np.asarray(white.reshape(*images.shape[:-2], self.variance.size))
 
 
 class JointFit:
@@ -154,7 +155,7 @@ class JointFit:
     @cached_property
     def covariance(self) -> Array:
         upper = np.triu(dpotri(cho_factor(self.curvature, check_finite=False)[0])[0])
-        return upper + np.triu(upper, 1).T
+        return np.asarray(upper + np.triu(upper, 1).T)
 
     @property
     def deviance(self) -> float:

@@ -18,7 +18,6 @@ from .ridge_fit import BACKGROUND_RMS, JointFit, Move, RidgeImage, Whitener, poi
 
 PRICE = 40.0
 """By how much a ridge must lower the cost to be kept."""
-_PATIENCE = 5
 
 
 def search(data: RidgeImage, most: int, deadline: Deadline) -> JointFit:
@@ -38,8 +37,7 @@ def search(data: RidgeImage, most: int, deadline: Deadline) -> JointFit:
             failures = 0 if cost < least - 10 else failures + 1
             if cost < least:
                 best, least = fit, cost
-            is_explained = best.deviance < data.counts.size and failures
-            if is_explained or failures >= _PATIENCE or deadline.left < 4 * seconds_a_round:
+            if failures > len(best.ridges) // 10 or deadline.left < 4 * seconds_a_round:
                 return best
             start = JointFit(data, white, _trusted(best, random), best.background).descend(2, 3)
 
@@ -89,8 +87,10 @@ def _reweighted(fit: JointFit, random: np.random.Generator) -> JointFit:
 def _births(fit: JointFit, most: int) -> JointFit:
     """The fit with those of the matched filter's candidates that are worth their price."""
     data, power = fit.data, fit.whiten.power
+    assert power is not None
     filtered = idctn(fit.residual.reshape(power.shape) / np.sqrt(power), norm="ortho")
-    residual, born = fit.residual, []
+    residual = fit.residual
+    born: list[Array] = []
     for ridge in data.candidates(filtered, power, 12 + len(fit.ridges) // 3):
         if len(fit.ridges) + len(born) >= most:
             break
@@ -209,7 +209,7 @@ def _try_move(fit: JointFit, move: Move) -> tuple[Array, float]:
     damping = np.diag(np.tile(3 / data.steps**2, len(new)))
     for _ in range(6):
         single = new.astype(np.float32)
-        remains = freed - whiten(sum(map(data.image, single)))
+        remains = freed - whiten(sum(map(data.image, single), 0 * fit.model))
         products = projected(np.vstack([*(whiten(data.derivatives(r)) for r in single), remains]))
         gain = start - products[-1, -1] - penalty(new)
         if not gain > best[1] + 1:

@@ -6,6 +6,8 @@ from itertools import combinations
 import numpy as np
 
 from ...datafolder import Array
+from ...eventlist import Indices
+from .clock import Deadline
 from .events import CurveGrid, Curves, Expectation, Singles, em_step
 
 _PARTICLES = 1000
@@ -22,6 +24,7 @@ def trace_curves(
     start: Curves,
     most: int,
     random: np.random.Generator,
+    deadline: Deadline,
 ) -> Curves:
     """The curves of an image whose background is 1, from `start`. `cover` weighs its cells.
 
@@ -48,6 +51,8 @@ def trace_curves(
     for _ in range(2):
         best = grown(*tracer.untangled(*best[:2])[:2])
         for _ in range(len(best[0])):
+            if deadline.has_passed:
+                return Curves.of(*best[:2])
             paths = best[0] @ grid.basis.T
             shared = (np.abs(paths - paths[random.integers(len(paths))]) < _TOUCHING).sum(axis=1)
             kept = np.argsort(-shared)[random.integers(1, 4) :]
@@ -69,7 +74,7 @@ class _Tracer:
         self.grid, self.image, self.cover = grid, image, cover
 
     def fit(
-        self, curves: Array, areas: Array, steps: int, rest: Array | float = 1.0
+        self, curves: Array, areas: Array, steps: int, rest: Array | Singles | float = 1.0
     ) -> tuple[Array, Array, float]:
         """The curves and their areas after some EM steps, and their cost, on top of `rest`."""
         steps *= len(curves) > 0
@@ -121,7 +126,7 @@ class _Tracer:
             fits = [self.fit(curves[pair], areas[pair], 6, 1 + rest)]
             for column in 1 + np.flatnonzero(touches):
                 swapped = np.where(np.arange(gap.size) < column, paths, paths[::-1])
-                start = np.linalg.lstsq(basis, swapped.T)[0].T
+                start = np.linalg.lstsq(basis, swapped.T)[0].T.astype(float)
                 fits.append(self.fit(start, np.full(2, areas[pair].mean()), 6, 1 + rest))
             curves[pair], areas[pair], _ = min(fits, key=lambda fit: fit[2])
         return self.fit(curves, areas, 2)
@@ -136,7 +141,7 @@ class _Tracer:
         means = np.tile(grid.centre * np.eye(grid.spreads.size)[0], (_PARTICLES, 1))
         covariance = np.diag(grid.spreads**2)
 
-        def gain_at(y: Array, column: int | Array) -> Array:
+        def gain_at(y: Array, column: int | Indices) -> Array:
             return np.asarray(
                 gains[np.rint((y - grid.y[0]) / step).astype(int).clip(0, len(gains) - 1), column]
             )

@@ -6,12 +6,12 @@ from collections.abc import Callable
 
 import numpy as np
 
+from scipro_agent.datafiles.table import Table
 from scipro_agent.scoring.truth import Answer, Quantity
 from scipro_agent.spectra.arrays import Array
 from scipro_agent.spectra.bands import ANCHORS, band_path
 from scipro_agent.suites.frontier import ladders
 from scipro_agent.suites.question import Problem
-from scipro_agent.suites.table import Table
 
 Lines = list[tuple[Array, Array]]
 """Each is across, then upwards."""

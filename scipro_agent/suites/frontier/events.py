@@ -59,11 +59,11 @@ def _rows(frame: Indices, *coordinates: Array) -> str:
         steps = np.rint(values * _STEPS_PER_UNIT).astype(np.intp)
         columns.append(_cells(steps, lambda step: f",{step / _STEPS_PER_UNIT:.3f}"))
     characters = np.hstack([*columns, np.full((frame.size, 1), ord("\n"), np.uint8)])
-    return characters[characters != 0].tobytes().decode()
+    return bytes(characters[characters != 0]).decode()
 
 
 def _cells(numbers: Indices, write: Callable[[int], str]) -> NDArray[np.uint8]:
     """A row of bytes for each number, padded with zeros. Each value is written only once."""
     least = numbers.min()
     texts = np.array([write(number) for number in range(least, numbers.max() + 1)], dtype=bytes)
-    return texts[numbers - least].view(np.uint8).reshape(numbers.size, -1)
+    return np.asarray(texts[numbers - least].view(np.uint8).reshape(numbers.size, -1))

@@ -106,7 +106,9 @@ def _crystal(random: Random, setup: Mapping[str, Any], momenta: Array) -> tuple[
 
 
 def _energy_axis(bottom: float, step: float) -> Array:
-    return (np.arange(round(bottom / step), round(_TOP / step) + 1) * step).round(3)
+    return np.asarray(
+        (np.arange(round(bottom / step), round(_TOP / step) + 1) * step).round(3), float
+    )
 
 
 def _path(zone_edge: float) -> Array:

@@ -47,7 +47,7 @@ class PlantedRidges:
 
 def pixel_centres(half_width: float, count: int) -> Array:
     """The centres of equal pixels that cover ± `half_width`."""
-    return np.round((2 * np.arange(count) + 1 - count) * half_width / count, 6)
+    return np.asarray(np.round((2 * np.arange(count) + 1 - count) * half_width / count, 6), float)
 
 
 def uniform_spread(ends: tuple[float, float]) -> float:
