@@ -224,16 +224,19 @@ class InterleavedLikelihood:
     def fit(self, curves: Curves, passes: int, deadline: Deadline) -> tuple[Curves, float]:
         """The best bands near these, and their deviance."""
         curves, deviance = maximise(self, curves, passes, deadline)
-        if self.events.per_frame > 10:
-            # Full shots give their offsets outright, and those are stated to average to zero.
-            rises = [
-                half.unshift(half.image(curves), range(half.events.frames))[2][0]
-                for half in self.halves
-            ]
-            rise = np.average(rises, weights=[half.events.frames for half in self.halves])
-            constant = np.eye(curves.coefficients.shape[1])[0]
-            curves = Curves(curves.coefficients + rise * constant, curves.weights)
-        return curves, deviance
+        return (self._centred(curves) if self.events.per_frame > 10 else curves), deviance
+
+    def _centred(self, curves: Curves) -> Curves:
+        """Full shots give their offsets outright, and those are stated to average to zero."""
+        shots = [half.events.frames for half in self.halves]
+        means = [
+            half.unshift(half.image(curves), range(count))[2]
+            for half, count in zip(self.halves, shots, strict=True)
+        ]
+        rise, drift = np.average(means, axis=0, weights=shots)
+        energies = self.grid.basis @ curves.coefficients.T
+        energies += rise - drift * np.gradient(energies, self.halves[0].steps[1], axis=0)
+        return Curves(np.linalg.lstsq(self.grid.basis, energies)[0].T.astype(float), curves.weights)
 
 
 def _cover(centres: Array, low: float, high: float) -> Array:
