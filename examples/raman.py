@@ -1,6 +1,6 @@
 """A simulator as a suite: the position of a Raman line on a fluorescence background.
 
-scipro-agent run --suite examples/raman.py --seed 0-9 --model openai/gpt-5
+scipro-agent run --suite examples/raman.py --seed 0-9 --model openai/gpt-6.2-sol
 """
 
 import numpy as np

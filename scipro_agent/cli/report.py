@@ -94,8 +94,7 @@ def report(
         from scipro_agent.reports.figures import write_figures
 
         written = write_figures(build_report(records, scoring, common=common), figures.expanduser())
-        names = ", ".join(dict.fromkeys(path.stem for path in written))
-        options.say(f"Wrote to {figures}: {names or 'nothing'}.")
+        options.say(f"Wrote {len(list(written)):,} files to {figures}.")
 
 
 def _named(arguments: list[str]) -> list["NamedStore"]:

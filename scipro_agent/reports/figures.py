@@ -6,6 +6,7 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from string import ascii_lowercase
 from typing import Any
 
 import numpy as np
@@ -166,8 +167,10 @@ class _Plotter:
         ]
         yield Plotted("gain", figure, rows)
 
-    def curves(self, name: str, axis: str, found: list[Breakdown]) -> Iterator[Plotted]:
-        """Score against the groups: a column of panels for each breakdown."""
+    def curves(
+        self, name: str, axis: str, found: list[Breakdown], *, is_part: bool = False
+    ) -> Iterator[Plotted]:
+        """Score against the groups: a panel for each breakdown or, where lines are many, each model."""
         found = [each for each in found if len(each.groups) > 1]
         lines = [line for each in found for line in each.lines if not line.gain_over]
         solvers = list(dict.fromkeys(line.solver for line in lines if any(line.values)))
@@ -175,6 +178,10 @@ class _Plotter:
             return
         models = list(dict.fromkeys(s.title for s in solvers if not s.is_baseline))
         is_crowded = sum(not solver.is_baseline for solver in solvers) > _MOST_LINES
+        if is_crowded and len(found) > 1:  # All in one figure would not fit a page.
+            for letter, each in zip(ascii_lowercase, found, strict=False):
+                yield from self.curves(f"{name}-{letter}", axis, [each], is_part=True)
+            return
         panels = [(each, m) for m in (models if is_crowded else [None]) for each in found]
         across = len(found) if 1 < len(found) <= 3 else min(len(panels), 3 if is_crowded else 2)
         keyed = [solver for solver in solvers if solver.is_baseline or not is_crowded]
@@ -189,12 +196,8 @@ class _Plotter:
             ]
             self._panel(axes, breakdown, chosen, across)
             own = [self._name(s, 54 // across) for s in solvers if s.title == model][:1]
-            within = f"tier {breakdown.within}" if breakdown.within else ""
-            of = breakdown.of if len(found) > 1 else ""
-            part = textwrap.fill(
-                wording.shortened(", ".join(filter(None, [within, of])), 45), 54 // across
-            )
-            axes.set_title("\n".join(filter(None, [*own, printable(part)])), pad=3)
+            title = own or [textwrap.fill(_covered(breakdown), 54 // across)] * (len(found) > 1)
+            axes.set_title("".join(title), pad=3)
         figure.supxlabel(axis, fontsize=7)
         figure.supylabel("Score", fontsize=7)
         keys = {self._name(s, 28, mode=True): self._line_style(s) for s in keyed}
@@ -203,7 +206,7 @@ class _Plotter:
             keys = {
                 m: {"color": "0.4", "marker": _MARKERS[m], "linestyle": _LINES[m]} for m in modes
             } | keys
-        _legend(figure, keys)
+        _legend(figure, keys, _covered(found[0]) if is_part else None)
         rows = [
             {"within": each.within, "of": each.of, axis.lower(): group} | _row(line.solver, value)
             for each in found
@@ -329,6 +332,11 @@ class _Plotter:
         yield Plotted("answers-" + re.sub(r"[^\w.-]+", "_", question.label.id)[:60], figure, rows)
 
 
+def _covered(breakdown: Breakdown) -> str:
+    parts = [breakdown.within and f"tier {breakdown.within}", breakdown.of]
+    return printable(wording.shortened(": ".join(filter(None, parts)), 45))
+
+
 def _row_figure(names: list[str]) -> tuple[Figure, Axes]:
     lines = max(name.count("\n") for name in names) + 1
     figure = Figure(figsize=(WIDTH, 0.75 + len(names) * (0.06 + 0.1 * lines)))
@@ -373,6 +381,8 @@ def _references(
     keys = dict(keys or {})
     for standing in summary.leaderboard:
         role = {FLOOR: "floor: guess", CEILING: "ceiling: model-fit"}.get(standing.solver.spec)
+        if role and summary.methods.rungs and standing.solver.spec == CEILING:
+            continue  # On a ladder, strong models beat our own search.
         if role and standing.score and standing.questions == len(summary.section.questions):
             keys[role] = {
                 "color": "0.4",
@@ -383,11 +393,17 @@ def _references(
     _legend(figure, keys)
 
 
-def _legend(figure: Figure, keys: dict[str, Any]) -> None:
+def _legend(figure: Figure, keys: dict[str, Any], title: str | None = None) -> None:
     if keys:
         handles = [Line2D([], [], **style) for style in keys.values()]
         figure.legend(
-            handles, keys, loc="outside upper center", ncols=2, fontsize=6, columnspacing=1
+            handles,
+            keys,
+            loc="outside upper center",
+            ncols=2,
+            fontsize=6,
+            columnspacing=1,
+            title=title,
         )
 
 

@@ -112,7 +112,7 @@ class ReportedSolver:
 
 
 def without_provider(title: str) -> str:
-    """`openai/o3` as `o3`, as a narrow table has it."""
+    """`openai/NAME` as `NAME`, as a narrow table has it."""
     return re.sub(r"^\S*/(?=\S)", "", title)
 
 

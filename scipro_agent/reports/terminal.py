@@ -136,7 +136,7 @@ def _span(widths: list[int], gap: int) -> int:
 
 
 def _fitted(names: list[str], width: int) -> list[str]:
-    """Where room is short, `openai/o3` is `o3`, unless that would confuse two names."""
+    """Where room is short, `openai/NAME` is `NAME`, unless that would confuse two names."""
     if max(map(cell_len, names)) <= width:
         return names
     bare = [without_provider(name) for name in names]

@@ -25,7 +25,7 @@ function figureOf(height, across, up, { image, curve }, marks, remark) {
 }
 
 function keyOf({ answer }, across, up) {
-  const within = (value, axis) => Number.isFinite(value) && value >= axis.low && value <= axis.high;
+  const within = (value, axis) => Number.isFinite(value) && Math.abs(2 * value - axis.low - axis.high) <= 1.01 * (axis.high - axis.low);
   const visible = answer?.flatMap(pointsOf).some(([x, y]) => within(x, across) && within(y, up));
   return [
     html("span", { class: "key-truth" }, "truth"),
