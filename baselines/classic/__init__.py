@@ -45,17 +45,24 @@ def solve(folder: Path, question_type: str) -> float | list[float] | NamedAnswer
         return method(folder)
     if question_type not in _METHODS:
         raise NotImplementedError(f"classic has no method for questions of type {question_type!r}")
-    answer = _METHODS[question_type](_usable(read_test(folder)))
+    is_edge = question_type == "A1"
+    test = read_test(folder, curves=is_edge)
+    answer = np.atleast_1d(_METHODS[question_type](_usable(test, is_edge=is_edge)))
     if question_type.startswith("C"):
-        examples = [(_usable(spectrum), widths) for spectrum, widths in read_examples(folder)]
+        examples = [
+            (_usable(spectrum), spectrum.translated(widths, question_type))
+            for spectrum, widths in read_examples(folder)
+        ]
         answer = answer * linewidths.width_convention(examples)
-    return [float(value) for value in answer] if isinstance(answer, np.ndarray) else float(answer)
+    answer = test.translated(answer, question_type)
+    return float(answer[0]) if answer.size == 1 else [float(value) for value in answer]
 
 
-def _usable(spectrum: Spectrum) -> Spectrum:
-    """The spectrum scaled to between 0 and 1, with any missing pixel at the median."""
+def _usable(spectrum: Spectrum, *, is_edge: bool = False) -> Spectrum:
+    """The spectrum upright and scaled to between 0 and 1, with any missing pixel at the median."""
+    spectrum = spectrum.upright()
     intensity = spectrum.intensity
-    if min(intensity.shape) < _FEWEST_POINTS:
+    if min(intensity.shape[: 1 if is_edge else 2]) < _FEWEST_POINTS:
         raise FitFailed(f"a fit needs at least {_FEWEST_POINTS} rows and columns")
     known = intensity[np.isfinite(intensity)]
     if known.size == 0 or np.ptp(known) == 0:

@@ -25,7 +25,7 @@ def fit_edge(spectrum: Spectrum) -> float:
     bounds = [-0.1, 1e-4, -np.inf, -np.inf, -np.inf], [1.1, 0.5, np.inf, np.inf, np.inf]
     fit = least_squares(residuals, start, bounds=bounds)
     level, _, step, _, _ = fit.x
-    if step <= 3 * np.std(fit.fun) or fit.active_mask[0]:
+    if step <= 3 * np.std(fit.fun) or not 0 < level < 1:
         raise FitFailed("the summed spectrum has no Fermi edge")
     return float(low + level * span)
 

@@ -52,14 +52,16 @@ def solve(folder: Path, question_type: str) -> float | list[float] | NamedAnswer
     analyse = _ANALYSES[question_type]
     # A trial step may overflow. It then costs infinitely much, and is not taken.
     with np.errstate(all="ignore"):
-        measurement = _measure(analyse, read_test(folder))
-        answer = learn(measurement, _fitted_examples(analyse, folder)).apply(measurement)
+        test = read_test(folder, curves=question_type == "A1")
+        measurement = _measure(analyse, test)
+        convention = learn(measurement, _fitted_examples(question_type, folder))
+        answer = test.translated(convention.apply(measurement), question_type)
     return answer.item() if answer.size == 1 else [float(value) for value in answer]
 
 
 def _measure(analyse: Analysis, spectrum: Spectrum) -> Measurement:
     try:
-        measurement = analyse(spectrum)
+        measurement = analyse(spectrum.upright())
     except np.linalg.LinAlgError as error:
         raise FitFailed("the data do not determine the model's parameters") from error
     if not np.isfinite(measurement.readings[0]).all():
@@ -67,12 +69,12 @@ def _measure(analyse: Analysis, spectrum: Spectrum) -> Measurement:
     return measurement
 
 
-def _fitted_examples(analyse: Analysis, folder: Path) -> Iterator[Example]:
+def _fitted_examples(question_type: str, folder: Path) -> Iterator[Example]:
     """The examples that can teach something: those that fit, and whose answer has our form."""
-    for spectrum, answer in read_examples(folder):
+    for spectrum, answer in read_examples(folder, curves=question_type == "A1"):
         try:
-            measurement = _measure(analyse, spectrum)
+            measurement = _measure(_ANALYSES[question_type], spectrum)
         except FitFailed:
             continue
         if answer.shape == measurement.readings[0].shape and np.isfinite(answer).any():
-            yield measurement, answer
+            yield measurement, spectrum.translated(answer, question_type)

@@ -4,11 +4,11 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
 from ..datafolder import Array
-from .fitting import Fit
 from .model import Values
 
 _FACTORS = (1, -1, 2, 0.5, 1000, -1000, 2000)
@@ -16,9 +16,16 @@ _ADVANTAGE = 6
 """How many times closer to the examples a less usual convention must come."""
 
 
+class Fitted(Protocol):
+    @property
+    def values(self) -> Values: ...
+
+    def uncertainty(self, read: Callable[[Values], Array]) -> float: ...
+
+
 @dataclass(frozen=True, eq=False)
 class Measurement:
-    fit: Fit
+    fit: Fitted
     read: Callable[[Values], Sequence[Array]]
     """The quantity in the dataset's units, in each sense that people give it; ours comes first."""
     precision: float

@@ -1,17 +1,18 @@
 """The Fermi edge: where it lies in any spectrum, and its energy as an answer."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit
 
 from ..datafolder import Array, Spectrum
-from .conventions import Measurement
-from .fitting import refine, rough_fit
+from .conventions import Fitted, Measurement
+from .fitting import Fit, refine, rough_fit
 from .image import MIN_PIXELS, FitFailed, Image, prepare
 from .instrument import PARAMETERS
 from .model import ABSENT, Model, Parameter, Values
+from .steps import ends_the_spectrum, fit_sloping_edge, last_sharp_step
 
 Edge = dict[str, Parameter]
 UNCUT: Edge = {"fermi": Parameter(1, 0.01)}
@@ -23,6 +24,8 @@ class _Step:
     level: float
     width: float
     height: float
+    slope: float
+    """Of the plateau below it."""
     floor: float
     scatter: float
     """Of the data about this step."""
@@ -49,19 +52,74 @@ def possible_edges(image: Image) -> list[Edge]:
 
 def fermi_level(spectrum: Spectrum) -> Measurement:
     """Fit the sum over the columns, near the edge: there, even a band that crosses it is smooth."""
-    curve = prepare(spectrum, max_rows=400).binned(400, 1)
-    step = _last_step(curve)
-    if not (step.drop > 0.05 and step.height > 2 * step.scatter):
-        raise FitFailed("the intensity shows no Fermi edge")
-    level, width = step.level, step.width
-    reach = max(10 * width, 20 / curve.y.size)
-    near = curve.only_rows(level - reach, level + reach)
-    # In one column, a background under the Fermi function is just more signal.
-    unused = {name: ABSENT for name in PARAMETERS if name.startswith("background:")}
-    model = Model(_flat, edge_at(level, 0.1, width) | unused | {"dark:0": Parameter(0, 1)})
-    fit = refine(rough_fit(model, near, {}), near)
+    curve = prepare(_wide_enough(spectrum), max_rows=400).binned(400, 1)
+    fit = _fit_edge(curve)
+    if not curve.y[1] < fit.values["fermi"] < curve.y[-1]:
+        raise FitFailed("the fit of the Fermi edge ran to the end of its window")
     rows = curve.rows
     return Measurement(fit, lambda values: [rows.at(values["fermi"])], 0.15 * rows.step)
+
+
+def _fit_edge(curve: Image) -> Fitted:
+    """As one step between two plateaus where that describes the curve, and else from close by."""
+    step, sharp = _last_step(curve), last_sharp_step(curve)
+    if not _is_a_plain_edge(step, curve):
+        if sharp is None:
+            raise FitFailed("the intensity shows no Fermi edge")
+        return fit_sloping_edge(curve, sharp.level, sharp.width)
+    # A straight background passes for a wide step whose plateau is as steep as its flank.
+    if 5 * step.slope * step.width > step.height:
+        faint = sharp or last_sharp_step(curve, clear=10)
+        if faint and abs(faint.level - step.level) > 0.6 * step.width:
+            return fit_sloping_edge(curve, faint.level, faint.width)
+    if sharp and abs(sharp.level - step.level) > 2 * max(sharp.width, step.width):
+        if ends_the_spectrum(sharp, curve):
+            return fit_sloping_edge(curve, sharp.level, sharp.width)
+        sharp = None
+    # Under an edge that fills much of the window, free polynomials would only fit the noise.
+    is_narrowed = sharp is not None and sharp.width < 0.012 and sharp.height > 0.2 * step.height
+    is_wide = step.width > 0.012 and not is_narrowed
+    if is_wide and step.height > 15 * step.scatter:
+        return _fit_flat_edge(curve, step)
+    sloping = fit_sloping_edge(curve, (sharp or step).level, (sharp or step).width)
+    is_same = abs(sloping.values["fermi"] - step.level) < 2 * step.width
+    return _fit_flat_edge(curve, step) if sloping.is_flat and is_same else sloping
+
+
+def _fit_flat_edge(curve: Image, step: _Step) -> Fit:
+    """Through the instrument, whose weights also allow for noise that is not from counting."""
+    reach = max(10 * step.width, 20 / curve.y.size)
+    near = curve.only_rows(step.level - reach, step.level + reach)
+    # In one column, a background under the Fermi function is just more signal.
+    others = {name: ABSENT for name in PARAMETERS if name.startswith("background:")}
+    others["dark:0"] = Parameter(0, 1)
+    model = Model(_flat, edge_at(step.level, 0.1, step.width) | others)
+    return refine(rough_fit(model, near, {}), near)
+
+
+def _wide_enough(spectrum: Spectrum) -> Spectrum:
+    """A curve, or a few, repeated until `prepare` takes them for an image."""
+    if spectrum.momentum.size >= MIN_PIXELS:
+        return spectrum
+    intensity = np.repeat(spectrum.intensity, MIN_PIXELS, axis=1)
+    return replace(spectrum, momentum=np.arange(float(intensity.shape[1])), intensity=intensity)
+
+
+def _is_a_plain_edge(step: _Step, curve: Image) -> bool:
+    """Whether the step is clear, and is more than the nearest thing to a slope or to a tail."""
+    if not (step.drop > 0.05 and step.height > 2 * step.scatter):
+        return False
+    measured = curve.coverage[:, 0] > 0
+    y, means = curve.y[measured], curve.values[measured, 0]
+    if step.level - 1.2 * step.width < y[0]:
+        return False
+    tails = (
+        np.column_stack([np.exp(-y / n), y, np.ones_like(y)]) for n in np.geomspace(0.02, 5, 20)
+    )
+    smooth = min(
+        np.std(means - tail @ np.linalg.lstsq(tail, means, rcond=None)[0]) for tail in tails
+    )
+    return bool(smooth > 1.2 * step.scatter)
 
 
 def _flat(values: Values, x: Array, y: Array) -> Array:
@@ -100,6 +158,6 @@ def _best_step(y: Array, means: Array) -> _Step:
     solutions = np.linalg.solve(normal, projections[..., None])[..., 0]
     explained = np.where(solutions[:, 0] > 0, (solutions * projections).sum(axis=1), -np.inf)
     index = np.argmax(explained)
-    height, _, floor = solutions[index]
+    height, slope, floor = solutions[index]
     scatter = float(np.std(means - solutions[index] @ design[index]))
-    return _Step(float(levels[index, 0]), float(widths[index, 0]), height, floor, scatter)
+    return _Step(float(levels[index, 0]), float(widths[index, 0]), height, slope, floor, scatter)

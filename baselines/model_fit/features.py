@@ -1,5 +1,6 @@
 """Questions on a band with a landmark: the bottom of a parabola, a Dirac point, a gap."""
 
+import math
 from collections.abc import Iterable
 
 import numpy as np
@@ -44,6 +45,11 @@ def dirac_point(spectrum: Spectrum) -> Measurement:
         "tilt": Parameter(0, 0.3, option="tilt"),
         "curvature": Parameter(0, 2, option="curvature"),
         "dichroism": Parameter(0, 1, -1, 1, option="dichroism"),
+        # The lower half often sinks into the bulk bands, and is then unlike the upper.
+        "lower_brightness": Parameter(0, 3, -6, 3, option="lower_brightness"),
+        "lower_slope": Parameter(0, 1, -2, 2, option="lower_slope"),
+        "lower_curvature": Parameter(0, 3, option="lower_curvature"),
+        "lower_width": Parameter(0, 1, -2, 2, option="lower_width"),
     }
     x0, y0, slope = scatter(2048, 3)
     guesses = {"x0": between(0.1, 0.9, x0), "y0": y0, "slope": 0.08 * 20**slope}
@@ -130,11 +136,16 @@ def _parabolic_band(values: Values, x: Array, y: Array) -> Array:
 
 
 def _cone(values: Values, x: Array, y: Array) -> Array:
+    """Two crossing branches, cut at the Dirac point into a V and a Λ that may differ."""
     height, width = y - values["y0"], _width(values, values["fermi"] - y)
     distance = x - values["x0"] - values["tilt"] * height
+    away, side = np.abs(distance), np.sign(distance) * values["dichroism"]
     radius = values["slope"] * height - values["curvature"] * distance**2
-    rising, falling = (line_shape(values, distance - side * radius, width) for side in (1, -1))
-    return (1 + values["dichroism"]) * rising + (1 - values["dichroism"]) * falling
+    upper = line_shape(values, radius - away, width)
+    radius = (radius - values["lower_curvature"] * distance**2) * math.exp(values["lower_slope"])
+    lower = line_shape(values, radius + away, width * math.exp(values["lower_width"]))
+    lower = lower * math.exp(values["lower_brightness"])
+    return np.asarray((1 + side) * upper + (1 - side) * lower)
 
 
 def _bogoliubov(values: Values, x: Array, y: Array) -> Array:

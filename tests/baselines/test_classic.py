@@ -98,4 +98,4 @@ def test_an_unknown_type_or_a_curve_is_not_its_kind_of_question(tmp_path):
     with pytest.raises(NotImplementedError):
         solve(write_folder(tmp_path, band()), "")
     with pytest.raises(NotImplementedError):
-        solve(write_folder(tmp_path, band()[:, :1]), "A1")
+        solve(write_folder(tmp_path, band()[:, :1]), "B1")

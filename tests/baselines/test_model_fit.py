@@ -159,6 +159,44 @@ def test_neither_the_flank_of_a_bright_band_nor_padding_is_the_fermi_edge(tmp_pa
     assert solve(write_folder(tmp_path, scan), "A1") == pytest.approx(COUNTING.fermi, abs=0.002)
 
 
+@pytest.mark.parametrize(
+    "background",
+    [
+        lambda x: 20_000 * np.exp(-x / 0.1),
+        lambda x: 1000 * np.exp(-x / 0.25),
+        lambda x: 4000 * (1.2 - x),
+        lambda x: 3000 * (x - 0.5) ** 2,
+        lambda x: 8000 * np.exp(-0.5 * ((x - 0.3) / 0.12) ** 2),
+    ],
+    ids=["steep", "gentle", "straight", "curved", "bright band"],
+)
+def test_an_edge_is_found_on_a_background_but_never_in_it(tmp_path, background):
+    x, rng = np.linspace(0, 1.2, 121), np.random.default_rng(0)
+
+    def folder(height):
+        mean = 20 + background(x) + height * special.expit((0.9 - x) / 0.008)
+        counts = rng.poisson(np.outer(mean, np.ones(10)))
+        return write_folder(tmp_path, Scan(16 + x, np.arange(10), counts))
+
+    assert solve(folder(300), "A1") == pytest.approx(16.9, abs=0.003)
+    if background(0.3) != 8000:  # With no edge above it, the flank of a band is the last step.
+        with pytest.raises(FitFailed, match="Fermi edge"):
+            solve(folder(0), "A1")
+
+
+@pytest.mark.parametrize(
+    ("brightness", "speed", "bend"), [(0.03, 1, 0), (0.7, 0.4, 0), (0.3, 1.6, 1)]
+)
+def test_a_cone_whose_lower_half_is_faint_or_warped(tmp_path, brightness, speed, bend):
+    def cone(k, omega):
+        away, height = np.abs(k - 0.3), omega + 0.15
+        lower = peak(height + speed * away - bend * away**2, 0.015)
+        return peak(height - away, 0.015) + brightness * lower
+
+    answer = solve(write_folder(tmp_path, measured(cone)), "B5")
+    assert answer == pytest.approx(COUNTING.fermi - 0.15, abs=0.001)
+
+
 def with_faults(scan):
     counts = scan.counts.copy()
     counts[:, 30], counts[20], counts[10, 5], counts[:2] = 0, 0, 50 * counts.max(), np.nan

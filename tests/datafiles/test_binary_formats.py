@@ -59,7 +59,7 @@ def test_netcdf(engine, path):
     assert_is(read(path), labels)
     scan = xr.concat([2 * array(), array()], xr.DataArray([0.0, 1.0], dims="beta", name="beta"))
     xr.Dataset({"a": scan, "b": array()}).to_netcdf(path, engine=engine)
-    with pytest.raises(Unreadable, match="2 (variables|datasets)"):
+    with pytest.raises(Unreadable, match=r"2 (variables|datasets)"):
         read(path)
     assert_is(read(path, parts=["a"], slices={"beta": 1}), labels)
     array().drop_vars("eV").to_netcdf(path, engine=engine)
