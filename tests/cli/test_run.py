@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from tests.support.cli import COMMAND, cli
+from tests.support.cli import COMMAND, cli, cli_process
 from tests.support.loopback import OVERFLOW, Loopback, Step
 from tests.support.runs import FIT_THE_EDGE
 
@@ -19,7 +19,7 @@ def csv_rows(out):
 
 @pytest.mark.docker
 def test_with_no_model_the_classic_baseline_runs_in_the_sandbox(tmp_path):
-    result = cli("run", *ONE, cwd=tmp_path)
+    result = cli_process("run", *ONE, cwd=tmp_path)
     assert "--model" in result.stderr and "Docker" in result.stderr
     assert "baseline/classic" in result.stdout
     classic, guess = csv_rows(tmp_path / "runs")
