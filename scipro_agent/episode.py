@@ -147,6 +147,7 @@ class Episode:
         self._since = time.monotonic()
         self._saved = {s.digest: s for s in transcript.steps if isinstance(s, CellStep)}
         self._history: list[CellStep] = []
+        self._is_closed = False
         self._in_kernel = 0
         """How many cells of the history the present sandbox has run."""
 
@@ -155,6 +156,8 @@ class Episode:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        """Another thread may call this, to end whatever is under way."""
+        self._is_closed = True
         self._held.close()
 
     @property
@@ -203,6 +206,9 @@ class Episode:
         self._held.close()
         lease = self._sandboxes.lease(self.problem.contents, self._since)
         self._sandbox = self._held.enter_context(lease)
+        if self._is_closed:
+            self._held.close()
+            raise Stopped("the episode was closed")
         self._in_kernel = 0
 
     def _run(self, code: str, timeout: float) -> tuple[Cell, str]:

@@ -7,7 +7,17 @@ from tests.support.cli import cli_process
 def test_the_version_and_the_list_of_commands():
     assert cli_process("--version").stdout == f"scipro-agent {scipro_agent.__version__}\n"
     commands = re.findall(r"^  (\w+)  ", cli_process("--help").stdout, re.MULTILINE)
-    assert commands == "run report compare show serve doctor questions store sandbox".split()
+    assert commands == [
+        "run",
+        "report",
+        "compare",
+        "show",
+        "serve",
+        "doctor",
+        "questions",
+        "store",
+        "sandbox",
+    ]
 
 
 def test_the_shell_completes_flags_and_their_values():

@@ -4,7 +4,7 @@ import pytest
 
 from scipro_agent.errors import UsageError
 from scipro_agent.runs.store.writer import Store
-from tests.support.cli import cli
+from tests.support.cli import cli_process
 from tests.support.reports import as_json, as_rows, printed, words
 from tests.support.stores import StoreBuilder, question, suite
 
@@ -26,7 +26,7 @@ def store(tmp_path_factory):
 
 
 def test_the_default_store_is_reported_even_on_an_ascii_terminal(store):
-    result = cli("report", cwd=store.parent, env={"PYTHONIOENCODING": "ascii"})
+    result = cli_process("report", cwd=store.parent, env={"PYTHONIOENCODING": "ascii"})
     assert "openai/m" in result.stdout and "###" in result.stdout and "?" not in result.stdout
     assert not result.stderr
 
@@ -83,7 +83,7 @@ def test_a_report_is_never_written_over_a_store(store):
 
 
 def test_a_missing_store_is_not_created(tmp_path):
-    assert "There is no store" in cli("report", cwd=tmp_path, status=2).stderr
+    assert "There is no store" in cli_process("report", cwd=tmp_path, status=2).stderr
     assert not list(tmp_path.iterdir())
 
 

@@ -12,7 +12,7 @@ import pytest
 from scipro_agent.sandboxes import cache, engine, image, packages
 from scipro_agent.sandboxes.backends import choose_backend
 from scipro_agent.sandboxes.leftovers import OWNER_LABEL
-from tests.support.cli import cli
+from tests.support.cli import cli, cli_process
 from tests.support.sandboxes import backend, mark_of
 
 
@@ -56,9 +56,9 @@ def test_clean_removes_only_folders_that_are_ours_and_not_in_use(monkeypatch, tm
     def gone():
         return {name for name in folders if not (tmp_path / name).exists()}
 
-    assert "Docker was not cleaned" in cli("sandbox", "clean", env=env).stdout
+    assert "Docker was not cleaned" in cli_process("sandbox", "clean", env=env).stdout
     assert gone() == {outdated, f"scipro@{dead}@x"}
-    cli("sandbox", "clean", "--all", env=env)
+    cli_process("sandbox", "clean", "--all", env=env)
     assert gone() == {outdated, f"scipro@{dead}@x", current}
 
 

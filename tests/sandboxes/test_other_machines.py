@@ -11,7 +11,7 @@ from scipro_agent.sandboxes import bubblewrap, containers, engine
 from scipro_agent.sandboxes.pool import Pool
 from scipro_agent.sandboxes.protocol import Limits, SandboxFault
 from scipro_agent.solvers import resources
-from tests.support.sandboxes import backend, containers_of, eventually, opened, output_of
+from tests.support.sandboxes import backend, containers_of, opened, output_of
 
 
 @pytest.mark.docker

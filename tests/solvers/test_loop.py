@@ -5,8 +5,9 @@ import json
 import pytest
 
 import scipro_agent
-from scipro_agent.episode import RESUMED
+from scipro_agent.episode import RESUMED, Episode, SandboxRules, Stopped
 from scipro_agent.solvers.model import CALL_AGAIN, LAST_TURN, MOST_CALLS, STATE_THE_ANSWER
+from scipro_agent.transcript import Transcript
 from tests.support.loopback import OVERFLOW, PREFIXES, Failure, Loopback, Step
 from tests.support.runs import FIT_THE_EDGE, edges, named, only_row, only_transcript, run_model
 
@@ -94,6 +95,14 @@ def test_a_later_failure_is_blamed_rightly_and_keeps_what_was_paid(
     assert (row["status"], row["cause"]) == (status, cause)
     assert row["cost"] > 0
     assert only_transcript(tmp_path).cells[0].output.startswith("'1.5 ")
+    assert sandboxes.open == 0
+
+
+def test_an_episode_that_is_closed_while_its_sandbox_starts_keeps_none(sandboxes):
+    episode = Episode(edges()[0].problem, SandboxRules(), sandboxes, Transcript())
+    episode.__exit__()
+    with pytest.raises(Stopped):
+        episode.__enter__()
     assert sandboxes.open == 0
 
 
