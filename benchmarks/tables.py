@@ -16,9 +16,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from scipro_agent.datafiles import files
 from scipro_agent.datafiles.table import Table
 from scipro_agent.errors import UsageError
-from scipro_agent.suites.folders import files, read_suite
+from scipro_agent.suites.folders import read_suite
 from scipro_agent.suites.selection import Selection
 
 SPEC = 'type = "A1"\n[test]\nfile = "data.csv"\nanswer = 32\n'

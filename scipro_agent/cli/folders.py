@@ -47,7 +47,9 @@ def export(
 
 @app.command()
 def check(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A suite, or one question.")],
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="A suite, one question, or a simulator.")
+    ],
     questions: options.Questions = None,
     noise: options.Noise = None,
     resolution: options.Resolution = None,

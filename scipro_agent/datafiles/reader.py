@@ -1,5 +1,6 @@
 """From a file in any format to a table or a curve, in the file's own order, names and units."""
 
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -33,13 +34,16 @@ from scipro_agent.datafiles.labels import (
     standardise,
 )
 from scipro_agent.datafiles.scan import Array, Scan, load
-from scipro_agent.datafiles.sweeps import first_repeat, is_steady, one_sweep
+from scipro_agent.datafiles.sweeps import first_repeat, is_monotonic, is_steady, one_sweep
 from scipro_agent.datafiles.table import Table
 from scipro_agent.scoring.units import conversion_factor
 
 BINARY_FORMATS = [hdf5, netcdf3, fits, numpy_arrays, xlsx, igor_binary]
 TEXT_FORMATS = [igor_text, scienta, specs, mbs, jcamp_dx]
 """Text in none of these goes to `delimited`, the general reader."""
+
+_RESPONSE = re.compile(r"(?i)intensit|counts|signal|resist|conduct|absorb|transmi|magneti[sz]ation")
+_CONTROL = re.compile(r"(?i)temperature|time|field|wave|angle|freq|.*(?:energy|shift)")
 
 
 def read_file(path: Path, folder: Path, options: ReadOptions, found: Findings) -> Table:
@@ -90,7 +94,7 @@ def _through_a_library(binary: ModuleType) -> Iterator[None]:
 def _table_of(scan: Scan, reading: Reading) -> Table:
     """One sweep of a loaded scan, under the names that the user gives its axes."""
     options, found = reading.options, reading.found
-    if _looks_swapped(scan.table()):
+    if _looks_swapped(scan.table(), is_named=bool(options.axes)):
         found.doubt(
             "swapped_columns",
             "its second column looks like the axis, but the first is taken for it. To swap them, "
@@ -109,9 +113,14 @@ def _table_of(scan: Scan, reading: Reading) -> Table:
     return _with_names(table, options.axes, found) if options.axes else table
 
 
-def _looks_swapped(table: Table) -> bool:
-    is_curve = table.columns is None and len(table.rows) > 5
-    return is_curve and is_steady(table.values) and not is_steady(table.rows)
+def _looks_swapped(table: Table, *, is_named: bool) -> bool:
+    """Whether a curve's second column is its axis, by its steps or by the two headings."""
+    if table.columns is not None:
+        return False
+    if len(table.rows) > 5 and is_steady(table.values) and not is_steady(table.rows):
+        return True
+    sounds_so = _RESPONSE.match(table.row_label) and _CONTROL.match(table.column_label)
+    return bool(sounds_so) and not is_named and is_monotonic(table.values)
 
 
 def _check_repeats_in_a_curve(x: Array, found: Findings) -> None:

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from scipro_agent import UsageError, load_questions
-from scipro_agent.suites.folders import export_suite
+from scipro_agent.suites.folders import check_suite, export_suite
 from scipro_agent.suites.select import draw_question, select
 from scipro_agent.suites.selection import Selection
 from tests.support.folders import read_all, write_folder
@@ -26,6 +26,17 @@ def test_the_levels_of_a_seed_share_their_physics():
     assert low.problem.type == low.label.type == "raman_peak"
     assert draw_question(str(RAMAN), "raman_peak_n10", 0).problem.key == low.problem.key
     assert draw_question(str(RAMAN), "raman_peak_n10", 0, purpose="training").truth != low.truth
+
+
+def test_a_check_describes_what_is_drawn():
+    (checked,) = check_suite(Selection(str(RAMAN), noise=(0.1,)))
+    assert checked.asks.startswith("position of the Raman line (raman_peak)")
+    assert "a curve of 160 points" in checked.found.notes[0]
+
+
+def test_the_manual_shows_the_example_as_it_is():
+    page = (RAMAN.parents[1] / "docs" / "simulators.md").read_text(encoding="utf-8")
+    assert RAMAN.read_text(encoding="utf-8").split('"""')[2].strip() in page
 
 
 def test_without_a_type_the_files_name_is_it(tmp_path):

@@ -173,8 +173,8 @@ def find_decimal_marks(
     # Between commas, a comma can be part of a number only in quotes.
     sign = '"' if plain.separator == "," else ","
     if plain.separator != ";" and of_header != "," and not any(sign in line for line in body):
-        if plain.separator != "," and not of_header and _has_points_from_a_thousand(body, plain):
-            _refuse_doubt(body, line_numbers, plain, ".")
+        if plain.separator != "," and _has_points_from_a_thousand(body, plain, axis_column):
+            _refuse_doubt(body, line_numbers, plain, ".", axis_column + 1)
         return plain
     axis, data = _axis_and_data(probes(body), plain, axis_column)
     if not sure_decimal(data):
@@ -189,16 +189,22 @@ def find_decimal_marks(
         _refuse_doubt(body, line_numbers, plain, grouping)
     if of_data is None and of_header == grouping:  # the two axes disagree
         _refuse_doubt(body, line_numbers, plain, ",.", axis_column + 1)
+    if of_data is None and decimal == "." and _has_points_from_a_thousand(body, plain, axis_column):
+        _refuse_doubt(body, line_numbers, plain, ".", axis_column + 1)
     if of_data is None and (plain.separator, grouping) == (";", ","):
         _refuse_doubt(body, line_numbers, plain, ",", axis_column + 1)
     return replace(plain, decimal=decimal, odd_column=axis_column if of_axis == grouping else None)
 
 
-def _has_points_from_a_thousand(body: Sequence[str], plain: Dialect) -> bool:
-    """Whether a column goes from 998 to 1.204, as no format with three decimals would write it."""
-    if "." not in (text := "\n".join(body)) or sure_decimal(text):
+def _has_points_from_a_thousand(body: Sequence[str], plain: Dialect, axis_column: int) -> bool:
+    """Whether the data go from 998 to 1.204, as no format with three decimals would write them."""
+    sample = body[:: max(1, len(body) // 200)]
+    if "." not in (data := _axis_and_data(sample, plain, axis_column)[1]) or sure_decimal(data):
         return False
-    columns = map("\n".join, zip_longest(*map(plain.split, body), fillvalue=""))
+    rows = [plain.split(line)[axis_column + 1 :] for line in body]
+    columns = ["\n".join(cells) for cells in zip_longest(*rows, fillvalue="")]
+    if any(map(sure_decimal, columns)):
+        return False
     return any("." in column and re.search(r"(?m)^ *-?\d{2,3} *$", column) for column in columns)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from scipro_agent.datafiles.findings import Findings
+from scipro_agent.datafiles.table import Table
 from scipro_agent.suites.folders.suite import examine, selected_sources
 from scipro_agent.suites.question import Question
 from scipro_agent.suites.selection import Selection
@@ -18,6 +19,14 @@ class Checked:
 
 
 def check_suite(selection: Selection) -> Iterator[Checked]:
+    if selection.is_simulator:
+        from scipro_agent.suites.simulator import simulate_suite
+
+        for drawn in simulate_suite(selection):
+            tables = drawn.problem.datasets.items()
+            notes = [f"Dataset {name}: {Table.from_csv(text).describe()}" for name, text in tables]
+            yield Checked(drawn.label.id, _asks(drawn), Findings(notes))
+        return
     for source in selected_sources(selection):
         question, found = examine(source, selection)
         yield Checked(source.id, _asks(question) if question else "", found)
@@ -28,7 +37,7 @@ def _asks(question: Question) -> str:
     assert kind is not None
     if problem.is_named:
         names = ", ".join(asked.name for asked in problem.quantities)
-        return f"{kind.quantity} ({kind.name}); {names} by name; {len(problem.contents)} file(s)"
+        return f"{kind.quantity} ({kind.name}); {names} by name; {', '.join(problem.contents)}"
     size = {
         "number": "one number",
         "set": f"a set of {problem.quantity.length}",
