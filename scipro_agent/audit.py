@@ -113,7 +113,7 @@ def _ending(ended: Outcome | StoredAttempt) -> object:
 
 
 @dataclass
-class Findings:
+class AuditFindings:
     mismatches: list[str] = field(default_factory=list)
     checked: Counter[str] = field(default_factory=Counter)
     unchecked: Counter[str] = field(default_factory=Counter)
@@ -126,9 +126,9 @@ def verify(
     matches: Sequence[Match],
     seeds: Sequence[int] = (),
     against: str | None = None,
-) -> Findings:
+) -> AuditFindings:
     """`seeds` may reveal secret ones. `against` is the reviewer's copy of a folder or simulator."""
-    found = Findings()
+    found = AuditFindings()
     revealed = {stand_in(seed): seed for seed in seeds}
     for question in records.questions:
         _check_question(store, question, revealed, against, found)
@@ -167,7 +167,7 @@ def _check_question(
     stored: StoredQuestion,
     revealed: Mapping[int, int],
     against: str | None,
-    found: Findings,
+    found: AuditFindings,
 ) -> None:
     label, problem = stored.label, store.problem(stored.problem)
     name = label.id + ("" if stored.seed is None else f", seed {stored.seed}")
@@ -214,7 +214,7 @@ def _draw_again(
 
 
 def replay(
-    store: StoreReader, matches: Sequence[Match], settings: Settings, found: Findings, say: Say
+    store: StoreReader, matches: Sequence[Match], settings: Settings, found: AuditFindings, say: Say
 ) -> None:
     """Run each attempt's cells in a sandbox, and compare what they give with what is stored."""
     with closing(Resources(1)) as resources:
@@ -235,7 +235,7 @@ def replay(
 
 
 def _compare(
-    match: Match, steps: Sequence[CellStep], run: Callable[[], list[str]], found: Findings
+    match: Match, steps: Sequence[CellStep], run: Callable[[], list[str]], found: AuditFindings
 ) -> None:
     first = run()
     pairs = enumerate(zip(map(_result, steps), first, strict=True), 1)

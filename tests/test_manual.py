@@ -68,7 +68,8 @@ def test_other_agents(follow, capsys):
 def test_every_link_leads_somewhere():
     for page in [ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/*.md")]:
         for path, anchor in re.findall(r"\]\((?!http)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
-            assert (target := page.parent / path if path else page).exists(), (page.name, path)
+            target = page.parent / path if path else page
+            assert target.exists(), (page.name, path)
             if anchor:
                 headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
                 slugs = [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]

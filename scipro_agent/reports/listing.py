@@ -55,7 +55,7 @@ def _row(question: Question) -> dict[str, str]:
         "γ": gamma.strip(),
         "Tier": "I" * (label.tier or 0),
         "Tags": "".join(tag[0].upper() for tag in label.tags),
-        "Grid": _grid([*problem.datasets.values()][-1]),
+        "Grid": "" if problem.is_named else _grid([*problem.datasets.values()][-1]),
         "Prompt": f"{len(text_prompt(problem).text):,}",
     }
 

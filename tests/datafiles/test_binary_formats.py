@@ -145,6 +145,14 @@ def test_igor(order, path):
     assert_is(read(path, parts=["edc"]), (IGOR[0], "edc"), EDC)
 
 
+def test_a_wave_that_is_cut_short_gets_one_short_message(path, caplog):
+    with pytest.raises(Unreadable, match="begins like an Igor file"):
+        read(path, igor_wave("cut", CUT, SCALES)[:420])
+    with pytest.raises(Unreadable, match="cut short or damaged"):
+        read(path, igor_wave("cut", CUT, SCALES)[:200])
+    assert not caplog.records
+
+
 def test_a_fits_image(path):
     image = fits.PrimaryHDU(CUT.T[None].astype("u2"))
     image.header.update(CTYPE1="Energy", CUNIT1="eV", CRPIX1=3, CRVAL1=16.8, CDELT1=0.1)

@@ -102,8 +102,9 @@ def test_an_old_0_that_was_a_fault_keeps_its_transcript_and_is_done_again(
     store, sandboxes, mode, reason, last_reply, status
 ):
     chosen = """
-        SELECT solver, problem, repeat, body FROM attempts JOIN transcripts USING (solver, problem, repeat)
-        JOIN solvers ON key = solver WHERE mode = ? AND status = 'answered' AND name LIKE 'anthropic%'
+        SELECT solver, problem, repeat, body FROM attempts
+        JOIN transcripts USING (solver, problem, repeat) JOIN solvers ON key = solver
+        WHERE mode = ? AND status = 'answered' AND name LIKE 'anthropic%'
     """
     of_key = "WHERE solver = ? AND problem = ? AND repeat = ?"
     with closing(sqlite3.connect(store / "store.sqlite")) as db, db:

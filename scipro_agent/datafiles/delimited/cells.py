@@ -172,7 +172,7 @@ def find_decimal_marks(
     of_header = sure_decimal("\t".join(filter(is_number, headings)))
     # Between commas, a comma can be part of a number only in quotes.
     sign = '"' if plain.separator == "," else ","
-    if plain.separator != ";" and of_header != "," and not any(sign in line for line in body):
+    if plain.separator != ";" and of_header != "," and sign not in "".join(body):
         if plain.separator != "," and _has_points_from_a_thousand(body, plain, axis_column):
             _refuse_doubt(body, line_numbers, plain, ".", axis_column + 1)
         return plain

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from scipro_agent.datafiles.findings import Unreadable, quoted
 from scipro_agent.datafiles.labels import standard_unit
 from scipro_agent.suites.catalog import QuestionType, kinds
-from scipro_agent.suites.folders.spec import Settings, Spec, did_you_mean
+from scipro_agent.suites.folders.spec import QuestionKeys, Spec, did_you_mean
 from scipro_agent.suites.question import Label
 
 DESCRIPTIVE = ("quantity", "subject", "conventions", "fermi_level", "tier", "tags")
@@ -69,7 +69,7 @@ def rescaled(value: float, factor: float) -> float:
     return value if factor == 1 else float(f"{value * factor:.14g}")
 
 
-def _own(settings: Settings) -> QuestionType:
+def _own(settings: QuestionKeys) -> QuestionType:
     quantity, unit, gamma, form = (getattr(settings, key) for key in _OWN_KEYS)
     if not quantity or None in (unit, gamma, form):
         missing = [key for key in _OWN_KEYS if getattr(settings, key) is None] or ["quantity"]
@@ -85,7 +85,7 @@ def _own(settings: Settings) -> QuestionType:
     return QuestionType(name, quantity, unit, form, gamma, gamma)
 
 
-def _typed(settings: Settings) -> tuple[QuestionType, float | None]:
+def _typed(settings: QuestionKeys) -> tuple[QuestionType, float | None]:
     if (kind := built_in(settings.type)) is None:
         hint = did_you_mean(settings.type or "", kinds())
         raise Unreadable(

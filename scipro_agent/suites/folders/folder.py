@@ -16,7 +16,7 @@ from scipro_agent.suites.folders.asking import built_in
 from scipro_agent.suites.folders.building import DataSource, build_question, settle_doubts
 from scipro_agent.suites.folders.named import named_question
 from scipro_agent.suites.folders.seal import SPEC_FILE, is_untouched
-from scipro_agent.suites.folders.spec import MAX_BYTES, Settings, Spec, parse_spec
+from scipro_agent.suites.folders.spec import MAX_BYTES, QuestionKeys, Spec, parse_spec
 from scipro_agent.suites.question import Label, Question
 from scipro_agent.suites.selection import Selection
 from scipro_agent.terminal import printable
@@ -38,7 +38,7 @@ class QuestionFolder:
         self.resolution: str | None = None
         self._path, self._suite = path, suite
         self._early = Findings()
-        self._spec = Spec(Settings(), [], wrong_keys={"type", "noise", "seed"})
+        self._spec = Spec(QuestionKeys(), [], wrong_keys={"type", "noise", "seed"})
         with self._early.reading(path):
             text = files.read_text(path, suite, MAX_BYTES)
             self._spec = parse_spec(text, lambda fault: self._early.blame(path, fault))

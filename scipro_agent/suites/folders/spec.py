@@ -153,7 +153,7 @@ class NamedQuantity(BaseModel):
     )
 
 
-class Settings(Preparation):
+class QuestionKeys(Preparation):
     """The keys at the top. Each is None where it is absent or wrong."""
 
     type: Text | None = _key('a built-in type such as "A1", or a name of your own, in quotes')
@@ -187,7 +187,7 @@ class Settings(Preparation):
 
 @dataclass(frozen=True)
 class Spec:
-    settings: Settings
+    settings: QuestionKeys
     entries: list[Entry]
     """The examples and, last, the test."""
     wrong_keys: set[str]
@@ -215,7 +215,7 @@ def spec_of(
     keys, checker = _normalised(table), _Checker(lines, complain)
     if "quantities" in keys:
         named = checker.quantities(keys.pop("quantities"))
-        settings = checker.validate(Settings, keys, 0)
+        settings = checker.validate(QuestionKeys, keys, 0)
         return Spec(settings, [], set(keys) - settings.model_fields_set, named)
     for key in {"files", "rung"} & keys.keys():
         complain(Unreadable(f"{key} belongs to an exported frontier question. Remove it."))
@@ -224,7 +224,7 @@ def spec_of(
         complain(Unreadable("it needs exactly one [test], with a file and an answer."))
     if len(examples) > MAX_EXAMPLES:
         raise Unreadable(f"it has {len(examples)} examples, past the limit of {MAX_EXAMPLES}.")
-    settings = checker.validate(Settings, keys, 0)
+    settings = checker.validate(QuestionKeys, keys, 0)
     entries = [checker.entry("examples", n, table) for n, table in enumerate(examples)]
     entries += [checker.entry("test", 0, table) for table in test[:1]]
     return Spec(settings, entries, set(keys) - settings.model_fields_set)
@@ -312,7 +312,7 @@ class _Checker:
 
     def _fault(self, model: type[BaseModel], key: str, value: Any) -> str | None:
         if key not in model.model_fields:
-            if key in Settings.model_fields:
+            if key in QuestionKeys.model_fields:
                 return f"{key} belongs at the top, before [[examples]] and [test]."
             if key in Entry.model_fields:
                 return f"{key} belongs under [test] or [[examples]]."

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from scipro_agent.suites.folders.spec import Settings
+from scipro_agent.suites.folders.spec import QuestionKeys
 from tests.support.cli import cli
 from tests.support.loopback import Loopback, Step
 from tests.support.runs import rows
@@ -37,10 +37,10 @@ def test_from_a_csv_file_to_a_report(tmp_path):
             assert not target or "niobium" in printed
     assert (tmp_path / "mine.png").read_bytes().startswith(b"\x89PNG")
     scores = {(row["model"], row["mode"]): row["score"] for row in rows(tmp_path / "runs")}
-    expected = {("openai/gpt-5", "text"): 0.5, ("openai/gpt-5", "sandbox"): 1}
+    expected = {("openai/gpt-6.2-sol", "text"): 0.5, ("openai/gpt-6.2-sol", "sandbox"): 1}
     assert scores == pytest.approx(expected | {("script/midpoint.py", "sandbox"): 1}, abs=0.001)
 
 
 def test_the_page_lists_every_key():
     first_cells = " ".join(re.findall(r"^\| (`.*?`) \|", PAGE, re.M))
-    assert set(Settings.model_fields) <= set(re.findall(r"`(\w+)`", first_cells))
+    assert set(QuestionKeys.model_fields) <= set(re.findall(r"`(\w+)`", first_cells))
