@@ -1,4 +1,4 @@
-"""One Dask worker beside two and four, with a model that takes 2 s and the same concurrency on each.
+"""One Dask worker beside two and four, with a model that takes 2 s, and what a turn costs.
 
     python benchmarks/cluster.py [--repeats 1] [--concurrency 4] [--mode text]
 

@@ -13,7 +13,7 @@ import numpy as np
 from ..datafolder import Array, Spectrum, read_examples, read_test
 from ..dispatch import NamedAnswer, frontier_method
 from . import bands, doping, edge, linewidths
-from .peaks import FitFailed
+from .peaks import PeakFitFailed
 
 _METHODS: dict[str, Callable[[Spectrum], float | Array]] = {
     "A1": edge.fit_edge,
@@ -40,7 +40,7 @@ _FEWEST_POINTS = 8
 
 
 def solve(folder: Path, question_type: str) -> float | list[float] | NamedAnswer:
-    """The answer for the folder's last dataset. A fit that fails raises FitFailed."""
+    """The answer for the folder's last dataset. A fit that fails raises PeakFitFailed."""
     if method := frontier_method(__name__, question_type):
         return method(folder)
     if question_type not in _METHODS:
@@ -63,9 +63,9 @@ def _usable(spectrum: Spectrum, *, is_edge: bool = False) -> Spectrum:
     spectrum = spectrum.upright()
     intensity = spectrum.intensity
     if min(intensity.shape[: 1 if is_edge else 2]) < _FEWEST_POINTS:
-        raise FitFailed(f"a fit needs at least {_FEWEST_POINTS} rows and columns")
+        raise PeakFitFailed(f"a fit needs at least {_FEWEST_POINTS} rows and columns")
     known = intensity[np.isfinite(intensity)]
     if known.size == 0 or np.ptp(known) == 0:
-        raise FitFailed("the spectrum is flat, so there is nothing to fit")
+        raise PeakFitFailed("the spectrum is flat, so there is nothing to fit")
     filled = np.where(np.isfinite(intensity), intensity, np.median(known))
     return replace(spectrum, intensity=(filled - known.min()) / np.ptp(known))

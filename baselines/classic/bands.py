@@ -7,7 +7,15 @@ from scipy.ndimage import median_filter
 
 from ..datafolder import Array, Spectrum
 from .edge import fermi_level
-from .peaks import FitFailed, bridged, fit_lorentzians, maxima, rough_half_width, smoothed, trace
+from .peaks import (
+    PeakFitFailed,
+    bridged,
+    fit_lorentzians,
+    maxima,
+    rough_half_width,
+    smoothed,
+    trace,
+)
 
 
 def dispersion(spectrum: Spectrum, *, replicas: bool = False) -> Array:
@@ -23,7 +31,7 @@ def fermi_velocity(spectrum: Spectrum, *, degree: int = 1, replicas: bool = Fals
     # The scatter is in k, so k(E) is fitted first, and E(k) to the points that lie close to it.
     guide, kept = _polynomial(energy, momentum, degree + 1 if degree > 1 else 1)
     if np.ptp(guide(energy)) < 1e-3 * np.ptp(spectrum.momentum):
-        raise FitFailed("the band does not move with energy")
+        raise PeakFitFailed("the band does not move with energy")
     band = Polynomial.fit(guide(energy[kept]), energy[kept], degree)
     return float(band.deriv()(guide(level)))
 
@@ -42,7 +50,7 @@ def gap(spectrum: Spectrum) -> float:
     energy = spectrum.energy
     upper = energy >= 0
     if not 0.2 < upper.mean() < 0.8:
-        raise FitFailed("the energies do not run to both sides of the Fermi level")
+        raise PeakFitFailed("the energies do not run to both sides of the Fermi level")
     folded = [edc[upper] + np.interp(-energy[upper], energy, edc) for edc in spectrum.intensity.T]
     # E² = Δ² + v²(k − k_F)² is a parabola.
     return _least_energy(spectrum.momentum, energy[upper], np.array(folded), power=2)
@@ -60,7 +68,7 @@ def dirac_point(spectrum: Spectrum) -> float:
             distance[row] = np.ptp(branches.centre)
     resolved = np.isfinite(distance)
     if resolved.sum() < 4:
-        raise FitFailed("fewer than four rows show two branches")
+        raise PeakFitFailed("fewer than four rows show two branches")
     apexes = np.linspace(spectrum.energy[0], spectrum.energy[-1], 2001)
     arms = np.abs(spectrum.energy[resolved] - apexes[:, None]) + 1e-12
     slopes = np.median(distance[resolved] / arms, axis=1, keepdims=True)
@@ -83,7 +91,7 @@ def _least_energy(k: Array, energy: Array, edcs: Array, power: int) -> float:
 def _polynomial(x: Array, y: Array, degree: int) -> tuple[Polynomial, NDArray[np.intp]]:
     """A least-squares polynomial, fitted again without its outliers, and the points it kept."""
     if x.size < degree + 2:
-        raise FitFailed("too few curves show the band")
+        raise PeakFitFailed("too few curves show the band")
     kept = np.arange(x.size)
     for _ in range(3):
         curve = Polynomial.fit(x[kept], y[kept], degree)

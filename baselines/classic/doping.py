@@ -10,7 +10,7 @@ from scipy.ndimage import gaussian_filter, zoom
 from scipy.optimize import linear_sum_assignment
 
 from ..datafolder import Array, Spectrum
-from .peaks import FitFailed, fit_lorentzians, maxima
+from .peaks import PeakFitFailed, fit_lorentzians, maxima
 
 _LONGEST_JUMP = 0.1
 """From one slice to the next, in units of half the zone."""
@@ -26,7 +26,7 @@ def dopings(spectrum: Spectrum, count: int) -> Array:
     guide = gaussian_filter(image, len(image) * 0.004)
     nodes = _crossings(k, image.diagonal(), guide.diagonal(), 0)[:count]
     if nodes.size == 0:
-        raise FitFailed("no Fermi surface crosses the zone's diagonal")
+        raise PeakFitFailed("no Fermi surface crosses the zone's diagonal")
     # Surfaces that merge on the diagonal start together, from its strongest peak.
     nodes = np.sort(np.append(nodes, [nodes[0]] * (count - nodes.size)))
     surfaces = [[(node, node)] for node in nodes]

@@ -6,7 +6,7 @@ from scipy.optimize import least_squares
 from scipy.special import expit
 
 from ..datafolder import Array, Spectrum
-from .peaks import FitFailed
+from .peaks import PeakFitFailed
 
 
 def fit_edge(spectrum: Spectrum) -> float:
@@ -26,7 +26,7 @@ def fit_edge(spectrum: Spectrum) -> float:
     fit = least_squares(residuals, start, bounds=bounds)
     level, _, step, _, _ = fit.x
     if step <= 3 * np.std(fit.fun) or not 0 < level < 1:
-        raise FitFailed("the summed spectrum has no Fermi edge")
+        raise PeakFitFailed("the summed spectrum has no Fermi edge")
     return float(low + level * span)
 
 

@@ -5,7 +5,7 @@ from scipy.ndimage import gaussian_filter1d, median_filter
 
 from ..datafolder import Array, Spectrum
 from .edge import fermi_level
-from .peaks import FitFailed, bridged, trace
+from .peaks import PeakFitFailed, bridged, trace
 
 _PHONON_RANGE = (0.015, 0.15)
 """In eV below the Fermi level: the bounds of the search."""
@@ -42,7 +42,7 @@ def phonons(spectrum: Spectrum, count: int) -> Array:
     found = []
     for _ in range(count):
         if not searched.any():
-            raise FitFailed("the window is too shallow for the search for phonons")
+            raise PeakFitFailed("the window is too shallow for the search for phonons")
         found.append(energy[searched][growth[searched].argmax()])
         searched &= np.abs(energy - found[-1]) >= _LEAST_SEPARATION
     return np.sort(found)

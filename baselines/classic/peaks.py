@@ -9,7 +9,7 @@ from scipy.optimize import leastsq
 from ..datafolder import Array
 
 
-class FitFailed(Exception):
+class PeakFitFailed(Exception):
     """The data do not show what the method looks for."""
 
 
@@ -88,7 +88,7 @@ def bridged(values: Array) -> Array:
     """The values with each failed fit replaced by interpolation between its neighbours."""
     good = np.flatnonzero(np.isfinite(values))
     if good.size < 3:
-        raise FitFailed("a Lorentzian fits fewer than three of the curves")
+        raise PeakFitFailed("a Lorentzian fits fewer than three of the curves")
     return np.asarray(np.interp(np.arange(values.size), good, values[good]))
 
 

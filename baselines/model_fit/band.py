@@ -15,7 +15,7 @@ from .model import (
     ABSENT,
     GAUSSIAN_SHARE,
     LOG_WIDTH,
-    Model,
+    ForwardModel,
     Parameter,
     Values,
     line_shape,
@@ -49,7 +49,7 @@ class Band:
     edge: Edge
     coupling: SelfEnergy | None = None
 
-    def model(self, extra: dict[str, Parameter] | None = None) -> Model:
+    def model(self, extra: dict[str, Parameter] | None = None) -> ForwardModel:
         form = self.form
         parameters = self.edge | {"crossing": Parameter(0.5), "slope": Parameter()}
         parameters["log_width"] = LOG_WIDTH
@@ -70,7 +70,7 @@ class Band:
             parameters["ratio"] = Parameter(0.5, 0.5, 0, 0.95)
             parameters["lopsided"] = Parameter(0, 1, -1, 1, option="lopsided")
             parameters |= option("replica", REPLICAS, 0.3)
-        return Model(self.intensity, parameters | (extra or {}))
+        return ForwardModel(self.intensity, parameters | (extra or {}))
 
     def profile(self, values: Values, y: Array) -> tuple[Array, Array]:
         """The travel and the half width at each energy."""

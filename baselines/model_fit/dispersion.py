@@ -12,7 +12,7 @@ from .edge import UNCUT, possible_edges
 from .fitting import Fit, descend, refine, require_signal, rough_fit
 from .image import Image, prepare
 from .instrument import BRIGHTNESS_ACROSS
-from .model import ABSENT, Model, Values, series
+from .model import ABSENT, ForwardModel, Values, series
 from .phonons import fit_phonons
 from .search import between, scatter, search
 
@@ -105,7 +105,7 @@ def _perhaps_uncut(band: Band, fit: Fit) -> tuple[Band, Fit]:
     """Data with no Fermi cut make the fit move E_F or widen the edge, which moves the answer."""
     uncut = replace(band, edge=UNCUT)
     parameters = {name: p for name, p in fit.model.parameters.items() if name != "log_kT"}
-    model = Model(uncut.intensity, parameters | UNCUT)
+    model = ForwardModel(uncut.intensity, parameters | UNCUT)
     rival = descend(fit.with_model(model, {"fermi": 1.0}), 8)
     return (uncut, refine(rival, fit.image, rounds=1)) if rival.cost < fit.cost else (band, fit)
 

@@ -11,7 +11,7 @@ from .conventions import Fitted, Measurement
 from .fitting import Fit, refine, rough_fit
 from .image import MIN_PIXELS, FitFailed, Image, prepare
 from .instrument import PARAMETERS
-from .model import ABSENT, Model, Parameter, Values
+from .model import ABSENT, ForwardModel, Parameter, Values
 from .steps import ends_the_spectrum, fit_sloping_edge, last_sharp_step
 
 Edge = dict[str, Parameter]
@@ -93,7 +93,7 @@ def _fit_flat_edge(curve: Image, step: _Step) -> Fit:
     # In one column, a background under the Fermi function is just more signal.
     others = {name: ABSENT for name in PARAMETERS if name.startswith("background:")}
     others["dark:0"] = Parameter(0, 1)
-    model = Model(_flat, edge_at(step.level, 0.1, step.width) | others)
+    model = ForwardModel(_flat, edge_at(step.level, 0.1, step.width) | others)
     return refine(rough_fit(model, near, {}), near)
 
 

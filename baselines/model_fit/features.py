@@ -10,7 +10,7 @@ from .conventions import Measurement
 from .edge import edge_at, possible_edges
 from .fitting import Fit, best, refine, require_signal
 from .image import Image, prepare
-from .model import GAUSSIAN_SHARE, LOG_WIDTH, Model, Parameter, Values, line_shape
+from .model import GAUSSIAN_SHARE, LOG_WIDTH, ForwardModel, Parameter, Values, line_shape
 from .search import between, scatter, search, signed
 
 _LANDMARK = {
@@ -53,7 +53,7 @@ def dirac_point(spectrum: Spectrum) -> Measurement:
     }
     x0, y0, slope = scatter(2048, 3)
     guesses = {"x0": between(0.1, 0.9, x0), "y0": y0, "slope": 0.08 * 20**slope}
-    models = (Model(_cone, edge | parameters) for edge in possible_edges(image))
+    models = (ForwardModel(_cone, edge | parameters) for edge in possible_edges(image))
     fits = (search(model, image.binned(40, 64), guesses) for model in models)
     return _landmark_energy(_finish(fits, image, "Dirac cone"))
 
@@ -71,7 +71,7 @@ def gap(spectrum: Spectrum) -> Measurement:
     return Measurement(fit, lambda values: [np.array([span * values["gap"]])], 0.1 * step)
 
 
-def _gap_models(image: Image) -> list[Model]:
+def _gap_models(image: Image) -> list[ForwardModel]:
     """Bands on both sides of E_F, or cut by a Fermi function. E_F is 0 if the axis has a 0."""
     parameters = _LANDMARK | {
         "velocity": Parameter(0, 30),
@@ -82,9 +82,9 @@ def _gap_models(image: Image) -> list[Model]:
     }
     zero = image.rows.fraction_of(0)
     middle = zero if 0.2 < zero < 0.8 else 0.5
-    models = [Model(_bogoliubov, parameters | {"y0": Parameter(middle, 0.02)})]
+    models = [ForwardModel(_bogoliubov, parameters | {"y0": Parameter(middle, 0.02)})]
     levels = [zero] if 0.2 < zero < 1.1 else [e["fermi"].centre for e in possible_edges(image)]
-    return models + [Model(_cut_bogoliubov, parameters | edge_at(y, 0.01)) for y in levels]
+    return models + [ForwardModel(_cut_bogoliubov, parameters | edge_at(y, 0.01)) for y in levels]
 
 
 def _fit_parabola(image: Image) -> Fit:
@@ -97,7 +97,7 @@ def _fit_parabola(image: Image) -> Fit:
     # One guess in four is a hole band.
     rises = np.where(rise < 0.25, -0.3 * 100 ** (4 * rise), 0.3 * 200 ** ((rise - 0.25) / 0.75))
     guesses = {"x0": x0, "y0": y0, "rise": rises, "log_width": np.log(0.05 * 3**width)}
-    models = (Model(_parabolic_band, edge | parameters) for edge in possible_edges(image))
+    models = (ForwardModel(_parabolic_band, edge | parameters) for edge in possible_edges(image))
     return _finish(
         (search(model, image.binned(40, 64), guesses) for model in models), image, "band"
     )

@@ -11,7 +11,7 @@ from ..datafolder import Array
 from . import instrument
 from .image import FitFailed, Image
 from .instrument import Instrument
-from .model import Model, Parameter, Values
+from .model import ForwardModel, Parameter, Values
 from .noise import Noise, assumed_noise, measured_noise
 
 _FREEDOMS = (0.0, 0.01, 0.03, 0.1, 0.3, 1.0)
@@ -24,7 +24,7 @@ _USUAL_PRICE = 10.0
 class Fit:
     """A model with values, on an image."""
 
-    model: Model
+    model: ForwardModel
     image: Image
     values: Values
     noise: Noise
@@ -88,7 +88,7 @@ class Fit:
         variances = (gradient * np.linalg.solve(precision, gradient)).sum(axis=0)
         return float(np.sqrt(np.median(np.abs(variances))))
 
-    def with_model(self, model: Model, changes: Values) -> "Fit":
+    def with_model(self, model: ForwardModel, changes: Values) -> "Fit":
         """Another model, which takes over every value that it has a name for."""
         parameters = {**instrument.PARAMETERS, **model.parameters}
         known = self.values | changes
@@ -100,7 +100,7 @@ class Fit:
 
 
 def rough_fit(
-    model: Model, image: Image, start: Values, steps: int = 12, held: tuple[str, ...] = ()
+    model: ForwardModel, image: Image, start: Values, steps: int = 12, held: tuple[str, ...] = ()
 ) -> Fit:
     """A quick fit from a starting guess, to be compared with other guesses on the same image."""
     freedom = {"brightness": 0.2, "background": 0.1, "dark": 0.1, "gaussian": 1.0}

@@ -19,7 +19,7 @@ class FitFailed(ValueError):
 
 
 @dataclass(frozen=True, eq=False)
-class Axis:
+class ImageAxis:
     """Converts between a dataset's own axis and window units."""
 
     points: Array
@@ -53,8 +53,8 @@ class Image:
     values: Array
     coverage: Array
     """The share of each pixel that was measured. Where it is 0, the value means nothing."""
-    columns: Axis
-    rows: Axis
+    columns: ImageAxis
+    rows: ImageAxis
 
     def binned(self, max_rows: int, max_columns: int) -> "Image":
         tall, wide = -(-self.y.size // max_rows), -(-self.x.size // max_columns)
@@ -96,7 +96,7 @@ def _dead_rows(values: Array) -> NDArray[np.bool_]:
     return np.asarray(enclosed & ~values.any(axis=1))
 
 
-def _axis(points: Array) -> Axis:
+def _axis(points: Array) -> ImageAxis:
     """An axis whose steps differ only through rounding is made even again."""
     if not np.isfinite(points).all() or np.ptp(points) == 0:
         raise FitFailed("an axis is constant, or holds a value that is not a number")
@@ -105,10 +105,10 @@ def _axis(points: Array) -> Axis:
     even = first + step * index
     rounding = next((10.0**-n for n in range(9) if np.array_equal(points.round(n), points)), 0.0)
     is_even = np.abs(points - even).max() <= max(0.75 * rounding, 0.02 * abs(step))
-    return Axis(even if is_even else points)
+    return ImageAxis(even if is_even else points)
 
 
-def _on_even_grid(layer: Array, axis: Axis) -> Array:
+def _on_even_grid(layer: Array, axis: ImageAxis) -> Array:
     """The rows of `layer`, interpolated onto an even, ascending grid."""
     order = np.argsort(axis.points)
     index = np.arange(order.size)

@@ -13,7 +13,7 @@ from scipy.special import expit
 
 from ..datafolder import Array
 from .image import Image
-from .model import Model, Parameter, Values
+from .model import ForwardModel, Parameter, Values
 
 _DEGREES = [(i, total - i) for total in range(4) for i in range(total + 1)]
 _STEP = 1e-6
@@ -51,7 +51,9 @@ BRIGHTNESS_ACROSS = [f"brightness:{index}" for index, (i, _) in enumerate(_DEGRE
 class Instrument:
     """Renders one model on one image's grid, by way of a padded and perhaps finer one."""
 
-    def __init__(self, model: Model, image: Image, values: Values, fineness: tuple[int, int]):
+    def __init__(
+        self, model: ForwardModel, image: Image, values: Values, fineness: tuple[int, int]
+    ):
         self._model = model
         self._rows = _Blur(image.y, fineness[0], values["blur_y"])
         self._columns = _Blur(image.x, fineness[1], values["blur_x"])

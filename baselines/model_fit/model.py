@@ -32,7 +32,7 @@ class Parameter:
 
 
 @dataclass(frozen=True)
-class Model:
+class ForwardModel:
     intensity: Intensity
     parameters: Mapping[str, Parameter]
     """With "log_kT" among them, the instrument cuts the spectrum with a Fermi function."""

@@ -12,7 +12,7 @@ from ..datafolder import Array
 from .band import Band
 from .fitting import Fit, best, descend, refine
 from .image import Image
-from .model import GAUSSIAN_SHARE, Model, Parameter, Values
+from .model import GAUSSIAN_SHARE, ForwardModel, Parameter, Values
 from .noise import measured_noise
 
 Complex = NDArray[np.complex128]
@@ -111,7 +111,7 @@ def _place(band: Band, modes: Modes, straight: Fit) -> Fit:
     return _relocate(band, modes, best(fits))
 
 
-def _model(band: Band, modes: Modes) -> Model:
+def _model(band: Band, modes: Modes) -> ForwardModel:
     return replace(band, coupling=modes).model(modes.parameters(band.edge["fermi"].centre))
 
 

@@ -8,7 +8,7 @@ from ..datafolder import Array
 from .fitting import Fit, best, rough_fit
 from .image import Image
 from .instrument import occupation
-from .model import Model
+from .model import ForwardModel
 
 Guesses = Mapping[str, Array]
 _BATCH = 128
@@ -33,7 +33,7 @@ def signed(low: float, high: float, share: Array) -> Array:
 
 
 def search(
-    model: Model,
+    model: ForwardModel,
     image: Image,
     guesses: Guesses,
     tries: int = 3,
@@ -55,7 +55,7 @@ def search(
     return best(fits)
 
 
-def _templates(model: Model, image: Image, guesses: Guesses) -> Array:
+def _templates(model: ForwardModel, image: Image, guesses: Guesses) -> Array:
     """Unit vectors for each guess and, last, for the data, all without their smooth parts."""
     centres = {name: parameter.centre for name, parameter in model.parameters.items()}
     x, y = image.x[None, :].astype(np.float32), image.y[:, None].astype(np.float32)

@@ -13,7 +13,7 @@ from ..datafolder import Array, Spectrum
 from .conventions import Measurement
 from .fitting import Fit, best, refine, require_signal, rough_fit
 from .image import Image, prepare
-from .model import ABSENT, Model, Parameter, Values, lorentzian, series
+from .model import ABSENT, ForwardModel, Parameter, Values, lorentzian, series
 
 _LEVELS = 160
 _SHARPEST = 0.03
@@ -81,7 +81,7 @@ class _Surface:
     zone: Values
     """The zone's centre and half width along each axis, in window units."""
 
-    def model(self) -> Model:
+    def model(self) -> ForwardModel:
         # A map may be off centre. A free size would only make up for a sheet's shape, and the
         # doping would then be counted over the wrong zone.
         parameters = {
@@ -95,7 +95,7 @@ class _Surface:
             parameters[f"level{index}"] = Parameter()
             parameters[f"log_width{index}"] = Parameter(math.log(0.1), 1, -4, 0)
             parameters[f"log_weight{index}"] = Parameter(0, 0.7 if index else 0)
-        return Model(self.intensity, parameters)
+        return ForwardModel(self.intensity, parameters)
 
     def energy(self, index: int, values: Values, cx: Array, cy: Array) -> Array:
         sheet = self.sheets[index]

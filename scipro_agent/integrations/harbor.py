@@ -76,7 +76,7 @@ def export_tasks(questions: Iterable[Question], out: Path, say: Callable[[str], 
     """Write a task for each question, all or none, and return how many."""
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise UsageError(f"{out} is not empty. Give --out a new folder.")
-    base, taken = _base(say), Counter[str]()
+    base, taken = f"{_base(say)}ENV OMP_NUM_THREADS=1\nWORKDIR /data\n", Counter[str]()
     out.absolute().parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=out.absolute().parent, prefix=".export-") as scratch:
         for question in questions:
@@ -143,15 +143,16 @@ memory_mb = {rules.limits.memory_mb}
         "truth": {key: asdict(true) for key, true in question.truth.values.items()},
         "test": None if problem.is_named else problem.test,
     }
+    oracle = shlex.join(["python3", "/solution/solve.py", problem.type])
     scorer = Path(scoring.__file__).parent.glob("*.py")
     files: Files = {
         "task.toml": settings,
         "instruction.md": terminal_prompt(problem).text + "\n",
-        "environment/Dockerfile": f"{base}ENV OMP_NUM_THREADS=1\nWORKDIR /data\nCOPY data/ /data/\n",
+        "environment/Dockerfile": f"{base}COPY data/ /data/\n",
         "environment/docker-compose.yaml": _NO_NETWORK,
-        "solution/solve.sh": f"#!/bin/bash\npython3 /solution/solve.py {shlex.quote(problem.type)}\n",
+        "solution/solve.sh": f"#!/bin/bash\n{oracle}\n",
         "solution/solve.py": _SOLVE,
-        "tests/Dockerfile": f"{base}WORKDIR /data\nCOPY . /tests/\n",
+        "tests/Dockerfile": f"{base}COPY . /tests/\n",
         "tests/docker-compose.yaml": _NO_NETWORK,
         "tests/test.sh": "#!/bin/bash\npython3 /tests/verify.py /data /logs/verifier/reward.json\n",
         "tests/verify.py": _VERIFY,

@@ -13,7 +13,7 @@ from scipro_agent.errors import UsageError
 from scipro_agent.reports.sections import Mask, Section, SolverScores, resolution_order
 from scipro_agent.reports.solvers import MODES, ReportedSolver
 from scipro_agent.runs.store.records import StoredAttempt
-from scipro_agent.scoring.statistics import Estimate
+from scipro_agent.scoring.statistics import Mean
 from scipro_agent.suites.question import Label
 
 DIMENSIONS = ("tier", "task", "type", "noise", "resolution", "rung", "seed")
@@ -36,7 +36,7 @@ class BreakdownLine:
     solver: ReportedSolver
     gain_over: str | None
     """The mode whose scores are subtracted, in a line of gains."""
-    values: list[Estimate | None]
+    values: list[Mean | None]
 
 
 @dataclass(frozen=True)
@@ -222,7 +222,7 @@ def _resolution_ladders(groups: list[_Group]) -> Iterator[tuple[list[str], list[
 
 
 def _breakdown(by: str, within: str, of: str, groups: list[_Group]) -> Breakdown:
-    values: dict[tuple[ReportedSolver, str | None], list[Estimate | None]]
+    values: dict[tuple[ReportedSolver, str | None], list[Mean | None]]
     values = defaultdict(lambda: [None] * len(groups))
     for column, group in enumerate(groups):
         section = group.section

@@ -17,7 +17,7 @@ from scipro_agent.reports.report import select_records, why_empty
 from scipro_agent.reports.sections import Mask, Section, SolverScores, sections_of
 from scipro_agent.reports.solvers import CLASSIC, GUESS, reported_solvers, solvers_called
 from scipro_agent.runs.store.records import NamedStore, Records, read_records
-from scipro_agent.scoring.statistics import MIN_CLUSTERS, Estimate, student_t_975
+from scipro_agent.scoring.statistics import MIN_CLUSTERS, Mean, student_t_975
 from scipro_agent.scoring.truth import Scoring
 from scipro_agent.suites.selection import MOST_SEEDS, Selection
 
@@ -38,7 +38,7 @@ class Comparison:
         return np.isfinite(self.new.scores - self.old.scores)
 
     @property
-    def difference(self) -> Estimate | None:
+    def difference(self) -> Mean | None:
         return self.section.difference(self.new, self.old)
 
     @property
@@ -54,7 +54,7 @@ class Comparison:
         return verdict_of(difference, margin)
 
 
-def verdict_of(difference: Estimate, margin: float) -> Verdict:
+def verdict_of(difference: Mean, margin: float) -> Verdict:
     low, high = difference.low, difference.high
     if low is None or high is None:
         if difference.clusters < MIN_CLUSTERS:
@@ -179,7 +179,7 @@ def run_sizes(comparison: Comparison, change: float) -> list[RunSize]:
     within = pilot_seeds * sum(single for single, _ in known)
     between = pilot_seeds * max(difference.standard_error**2 - sum(had for _, had in known), 0)
     clusters = difference.clusters / pilot_seeds
-    # A small pilot knows the variance poorly, and too few seeds cost more power than spare ones add.
+    # A small pilot knows the variance poorly, and too few seeds lose more than spare ones gain.
     caution = 1 + 1 / math.sqrt(max(difference.clusters - clusters, clusters - 1, 1))
     each = [_cost_of_attempt(side) for side in sides]
     sizes = []

@@ -40,7 +40,7 @@ from scipro_agent.reports.methods import (
 )
 from scipro_agent.reports.report import RANKED_SHARE, Gain, Report, Standing, Summary, why_empty
 from scipro_agent.reports.solvers import CLASSIC, GUESS, ReportedSolver
-from scipro_agent.scoring.statistics import MIN_CLUSTERS, Estimate
+from scipro_agent.scoring.statistics import MIN_CLUSTERS, Mean
 
 _SOLVER = ["Solver", "Mode"]
 _MOST_VERDICTS = 3
@@ -204,13 +204,13 @@ def _verdict(gain: Gain) -> str:
     return sentence
 
 
-def _direction(difference: Estimate) -> int | None:
+def _direction(difference: Mean) -> int | None:
     if difference.low is None or difference.high is None:
         return None
     return (difference.low > 0) - (difference.high < 0)
 
 
-def _with_margin(difference: Estimate) -> str:
+def _with_margin(difference: Mean) -> str:
     margin = ", no interval" if difference.low is None else f" {wording.margin(difference)}"
     return wording.score(difference, signed=True) + margin
 
@@ -354,7 +354,7 @@ def _fewer_questions(summary: Summary) -> Iterator[Block]:
 VERDICTS = {1: "better", -1: "worse", 0: "unclear", None: wording.NONE}
 
 
-def difference_figures(difference: Estimate | None) -> list[str]:
+def difference_figures(difference: Mean | None) -> list[str]:
     """The difference, its margin, its number of questions and its verdict."""
     return [
         wording.score(difference, signed=True),

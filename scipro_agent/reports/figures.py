@@ -25,7 +25,7 @@ from scipro_agent.reports.sections import SolverScores
 from scipro_agent.reports.sheet import ANSWER_LINE, TRUTH_LINE, draw_question, styled
 from scipro_agent.reports.solvers import COLOURS, GUESS, ReportedSolver, without_provider
 from scipro_agent.runs.store.reader import StoreReader
-from scipro_agent.scoring.statistics import Estimate
+from scipro_agent.scoring.statistics import Mean
 from scipro_agent.terminal import printable
 
 WIDTH = 3.4
@@ -170,7 +170,7 @@ class _Plotter:
     def curves(
         self, name: str, axis: str, found: list[Breakdown], *, is_part: bool = False
     ) -> Iterator[Plotted]:
-        """Score against the groups: a panel for each breakdown or, where lines are many, each model."""
+        """Score against the groups: a panel for each breakdown or, with many lines, each model."""
         found = [each for each in found if len(each.groups) > 1]
         lines = [line for each in found for line in each.lines if not line.gain_over]
         solvers = list(dict.fromkeys(line.solver for line in lines if any(line.values)))
@@ -359,7 +359,7 @@ def _panel_figure(
 
 
 def _point(
-    axes: Axes, value: Estimate | None, x: float | None = None, y: float | None = None, **style: Any
+    axes: Axes, value: Mean | None, x: float | None = None, y: float | None = None, **style: Any
 ) -> None:
     """A mean with its interval, along whichever axis has no place given."""
     assert value
@@ -407,7 +407,7 @@ def _legend(figure: Figure, keys: dict[str, Any], title: str | None = None) -> N
         )
 
 
-def _row(solver: ReportedSolver, value: Estimate | None, name: str = "score") -> dict[str, Any]:
+def _row(solver: ReportedSolver, value: Mean | None, name: str = "score") -> dict[str, Any]:
     assert value
     numbers = {name: value.mean, "low": value.low, "high": value.high}
     return {"solver": solver.title, "mode": solver.mode, **numbers, "questions": value.questions}

@@ -25,7 +25,7 @@ from scipro_agent.reports.solvers import (
     value_text,
 )
 from scipro_agent.runs.store.records import SECRET, StoredQuestion, StoredRun, without_home
-from scipro_agent.scoring.statistics import Estimate
+from scipro_agent.scoring.statistics import Mean
 from scipro_agent.scoring.truth import Scoring
 from scipro_agent.suites.catalog import recipes, suite_settings
 from scipro_agent.suites.question import Label
@@ -73,7 +73,7 @@ class Methods:
     redone: int
     """Attempts that were forgotten and then made again."""
     intervals_vary: list[str]
-    """Each `Estimate.varies` among the headline figures."""
+    """Each `Mean.varies` among the headline figures."""
     solvers: list[ReportedSolver]
     settings: list[SettingRow]
     commands: list[Flags]
@@ -86,7 +86,7 @@ class Methods:
 
 
 def methods_of(
-    section: Section, scoring: Scoring, estimates: list[Estimate], commitment: str
+    section: Section, scoring: Scoring, estimates: list[Mean], commitment: str
 ) -> Methods:
     attempts = [attempt for result in section.results for attempt in result.attempts]
     sandboxed = [attempt for attempt in attempts if attempt.solver.mode == "sandbox"]

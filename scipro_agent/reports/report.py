@@ -32,7 +32,7 @@ from scipro_agent.runs.store.records import (
     read_records,
     without_home,
 )
-from scipro_agent.scoring.statistics import Estimate, Floats, mean_difference, mean_score
+from scipro_agent.scoring.statistics import Floats, Mean, mean_difference, mean_score
 from scipro_agent.scoring.truth import Scoring
 from scipro_agent.suites.selection import Selection
 from scipro_agent.transcript import SCORED, Status
@@ -47,10 +47,10 @@ class Standing:
 
     solver: ReportedSolver
     ranked: bool
-    score: Estimate | None
-    noiseless: Estimate | None
-    reach: Estimate | None
-    unscored_as_zero: Estimate | None
+    score: Mean | None
+    noiseless: Mean | None
+    reach: Mean | None
+    unscored_as_zero: Mean | None
     references: dict[str, float | None]
     """Each baseline's score on the questions of `score`; None if it lacks any of them."""
     statuses: dict[Status, int]
@@ -93,11 +93,11 @@ class Gain:
     modes: tuple[str, str]
     before: float | None
     after: float | None
-    gain: Estimate | None
-    unscored_as_zero: Estimate | None
+    gain: Mean | None
+    unscored_as_zero: Mean | None
     unscored: int
     references: dict[str, float | None]
-    over_classic: Estimate | None
+    over_classic: Mean | None
 
     @property
     def questions(self) -> int:
@@ -110,7 +110,7 @@ class Difference:
 
     solver: ReportedSolver
     versus: ReportedSolver
-    difference: Estimate | None
+    difference: Mean | None
 
 
 @dataclass(frozen=True)

@@ -21,9 +21,9 @@ from scipro_agent.runs.store.records import (
 from scipro_agent.scoring.statistics import (
     MIN_CLUSTERS,
     Design,
-    Estimate,
     Floats,
     Indices,
+    Mean,
     mean_difference,
     mean_score,
     question_means,
@@ -111,20 +111,20 @@ class Section:
         )
         return {result.solver.spec: result for result in baselines}
 
-    def mean(self, result: SolverScores, mask: Mask | None = None) -> Estimate | None:
+    def mean(self, result: SolverScores, mask: Mask | None = None) -> Mean | None:
         """A solver's mean score, on all questions or on those of the mask."""
         scores = _only(mask, result.scores)
         return _or_over_repeats(mean_score(scores, self.design), np.isfinite(scores), [result])
 
     def difference(
         self, first: SolverScores, second: SolverScores, mask: Mask | None = None
-    ) -> Estimate | None:
+    ) -> Mean | None:
         """`first` minus `second`, paired on the questions that both have."""
         scores = _only(mask, first.scores)
         estimate = mean_difference(scores, second.scores, self.design)
         return _or_over_repeats(estimate, np.isfinite(scores - second.scores), [first, second])
 
-    def reach(self, result: SolverScores) -> Estimate | None:
+    def reach(self, result: SolverScores) -> Mean | None:
         """A type's score summed over its rungs, averaged over types. None if any rung lacks one."""
         if any(label.rung is None for label in self.labels):
             return None
@@ -150,8 +150,8 @@ def _only(mask: Mask | None, scores: Floats) -> Floats:
 
 
 def _or_over_repeats(
-    estimate: Estimate | None, mask: Mask, terms: Sequence[SolverScores]
-) -> Estimate | None:
+    estimate: Mean | None, mask: Mask, terms: Sequence[SolverScores]
+) -> Mean | None:
     """Where the questions are too few for an interval, that over repeats of those same questions.
 
     `terms` is one solver for its mean, or two for their difference. Each repeated question is a

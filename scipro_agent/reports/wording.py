@@ -3,25 +3,25 @@
 from collections.abc import Iterable, Sequence
 
 from scipro_agent.runs.store.records import Spend
-from scipro_agent.scoring.statistics import Estimate
+from scipro_agent.scoring.statistics import Mean
 
 NONE = "–"
 
 
-def score(value: Estimate | float | None, *, signed: bool = False, digits: int = 3) -> str:
+def score(value: Mean | float | None, *, signed: bool = False, digits: int = 3) -> str:
     if value is None:
         return NONE
-    number = round(value.mean if isinstance(value, Estimate) else value, digits) + 0.0
+    number = round(value.mean if isinstance(value, Mean) else value, digits) + 0.0
     return f"{number:{'+' if signed and number else ''}.{digits}f}"  # Zero has no sign.
 
 
-def interval(estimate: Estimate | None, digits: int = 3) -> str:
+def interval(estimate: Mean | None, digits: int = 3) -> str:
     if estimate is None or estimate.low is None:
         return NONE
     return f"{estimate.low:.{digits}f}–{estimate.high:.{digits}f}"
 
 
-def margin(difference: Estimate | None) -> str:
+def margin(difference: Mean | None) -> str:
     if difference is None or difference.high is None:
         return NONE
     return f"±{difference.high - difference.mean:.3f}"

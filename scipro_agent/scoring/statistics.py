@@ -21,7 +21,7 @@ MIN_CLUSTERS = 15
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Mean:
     mean: float
     questions: int
     clusters: int
@@ -58,17 +58,17 @@ def question_means(questions: Indices, scores: Floats, count: int) -> Floats:
         return np.asarray(totals / np.bincount(questions[known], minlength=count), np.float64)
 
 
-def mean_score(scores: Floats, design: Design) -> Estimate | None:
+def mean_score(scores: Floats, design: Design) -> Mean | None:
     """The interval is symmetric in the log odds, since scores pile up near 0 and near 1."""
     return _estimate(scores, design, bounded=True)
 
 
-def mean_difference(first: Floats, second: Floats, design: Design) -> Estimate | None:
+def mean_difference(first: Floats, second: Floats, design: Design) -> Mean | None:
     """`first` minus `second`, paired on the questions that both have."""
     return _estimate(first - second, design, bounded=False)
 
 
-def _estimate(values: Floats, design: Design, *, bounded: bool) -> Estimate | None:
+def _estimate(values: Floats, design: Design, *, bounded: bool) -> Mean | None:
     known = ~np.isnan(values)
     if not (count := int(known.sum())):
         return None
@@ -84,12 +84,12 @@ def _estimate(values: Floats, design: Design, *, bounded: bool) -> Estimate | No
     # Scores that never vary say nothing about how much they might.
     error = math.sqrt(parts.sum()) if parts.sum() > 1e-24 else None
     if parts.size < MIN_CLUSTERS or error is None:
-        return Estimate(mean, count, parts.size, standard_error=error)
+        return Mean(mean, count, parts.size, standard_error=error)
     freedom = _effective_freedom(parts, parts.size - int(strata.max()) - 1)
     margin = student_t_975(freedom) * error
     low, high = _in_log_odds(mean, margin) if bounded else (mean - margin, mean + margin)
     varies: Literal["within_strata", "clusters"] = "within_strata" if stratified else "clusters"
-    return Estimate(mean, count, parts.size, low, high, varies, error)
+    return Mean(mean, count, parts.size, low, high, varies, error)
 
 
 def _variance_parts(residuals: Floats, strata: Indices) -> Floats:

@@ -80,8 +80,8 @@ def terminal_prompt(problem: Problem) -> Prompt:
     """The sandbox's prompt, for an agent that has a shell and leaves its answer in a file."""
     words = sandbox_prompt(problem).words.replace(_WHERE, "in /data")
     return Prompt(
-        f"{words}\n\nYour reply is what you write to /data/answer.txt: nothing else that you say is "
-        "scored. Python has NumPy, SciPy, pandas and matplotlib, and there is no network."
+        f"{words}\n\nYour reply is what you write to /data/answer.txt: nothing else that you say "
+        "is scored. Python has NumPy, SciPy, pandas and matplotlib, and there is no network."
     )
 
 

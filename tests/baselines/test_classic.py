@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 from scipro_baselines.classic import solve
-from scipro_baselines.classic.peaks import FitFailed
+from scipro_baselines.classic.peaks import PeakFitFailed
 
 from scipro_agent.suites.catalog import kinds
 from scipro_agent.suites.drawing import draw_suite
@@ -90,7 +90,7 @@ def test_the_examples_say_whether_widths_are_half_or_full(stated, tmp_path):
     ],
 )
 def test_data_without_the_feature_fail_with_a_reason(name, intensity, reason, tmp_path):
-    with pytest.raises(FitFailed, match=reason):
+    with pytest.raises(PeakFitFailed, match=reason):
         solve(write_folder(tmp_path, intensity), name)
 
 
