@@ -11,6 +11,8 @@ from ...dispatch import NamedAnswer
 
 _STARTS = 5
 _EVALUATIONS = 40
+_MOST_SLOPES = 4e7
+"""Computed in all. It keeps the upper rungs, where more fitting finds nothing, to a few seconds."""
 
 
 def solve(folder: Path) -> NamedAnswer:
@@ -36,6 +38,7 @@ def fit_peaks(cuts: Cuts) -> Array:
         _, vectors = crystal.states(elements.reshape(4, size, size), phases)
         return band_slopes(vectors, phases)[seen]
 
+    affordable = max(2, int(_MOST_SLOPES / (seen.sum() * 4 * size**2)))
     fits = [
         least_squares(
             residuals,
@@ -45,8 +48,8 @@ def fit_peaks(cuts: Cuts) -> Array:
             tr_options={"maxiter": 40},
             loss="soft_l1",
             f_scale=0.05,
-            max_nfev=_EVALUATIONS,
+            max_nfev=min(affordable, _EVALUATIONS),
         )
-        for _ in range(_STARTS)
+        for _ in range(np.clip(affordable // _EVALUATIONS, 1, _STARTS))
     ]
     return np.reshape(min(fits, key=lambda fit: fit.cost).x, (4, size, size))
