@@ -5,8 +5,12 @@ from importlib import import_module
 import numpy as np
 import pytest
 from scipro_baselines import classic, guess
-from scipro_baselines.eventlist import EventList
+from scipro_baselines.eventlist import EventList, read_events, read_setup
+from scipro_baselines.model_fit.frontier.clock import Deadline
+from scipro_baselines.model_fit.frontier.events import Curves, maximise
+from scipro_baselines.model_fit.frontier.grains import PowderLikelihood
 
+from scipro_agent.suites.frontier import PlannedQuestion
 from tests.support.frontier import TYPES, question
 
 
@@ -45,6 +49,17 @@ def test_model_fit_answers_soon_when_its_time_is_up(name, tmp_path):
     answer = model_fit(name)(folder, seconds=0)
     assert time.process_time() - started < 10
     assert np.isfinite(answer[drawn.problem.quantity.name]).all()
+
+
+def test_a_fit_of_grains_from_the_truth_gains_about_one_for_each_parameter(tmp_path):
+    """A fit whose steps all failed would stay at the truth, and claim a ceiling of 1."""
+    planted = PlannedQuestion("grains", 3, 0).drawing().planted
+    folder = folder_of(question("grains", 3), tmp_path)
+    likelihood = PowderLikelihood(read_events(folder), read_setup(folder), 48, 150)
+    truth = Curves.of(planted.coefficients, planted.weights)
+    before = -2 * likelihood.expect(truth, range(likelihood.events.frames)).log_likelihood
+    after = maximise(likelihood, truth, 4, Deadline(300))[1]
+    assert 0.5 < (before - after) / planted.coefficients.size < 2
 
 
 def test_the_richest_frames_keep_their_own_electrons():

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from ...datafolder import Array
 from ...dispatch import NamedAnswer
@@ -167,6 +168,12 @@ class PowderLikelihood(SlicedEvents):
                     score[:-1] += turned.T @ (posterior * slopes[cell : cell + angles])
                 score[-1] = posterior.sum(axis=0) - curves.weights
             yield block.transpose(0, 2, 1).reshape(len(block), -1)
+        # Turning a contour changes nothing, so a step would run off along that tangent and fail.
+        # One made-up score for each phase holds its turn.
+        waves = curves.coefficients[:, 1::2] + 1j * curves.coefficients[:, 2::2]
+        turns = np.ascontiguousarray(1j * waves * np.arange(1, waves.shape[1] + 1)).view(float)
+        turns /= np.linalg.norm(turns, axis=1, keepdims=True) + 1e-12
+        yield block_diag(*np.pad(1000 * turns, ((0, 0), (1, 1)))).astype(np.float32)
 
     def _tables(self, curves: Curves) -> tuple[Singles, Singles, Singles, Singles]:
         """The density over the background's, the prior, the line's share of it, and the pulls."""
