@@ -66,7 +66,7 @@ def version(store):
 
 def test_a_report_leaves_it_as_it_is_and_a_run_brings_it_forward(store):
     before = rows(store)
-    assert "42" in printed("show", "--out", store, "--mode", "sandbox")
+    assert "42" in printed("show", "B1_n0", "--out", store, "--mode", "sandbox")
     printed("report", store, "--format", "html")
     printed("store", "verify", store)
     assert (store / "store.sqlite").read_bytes() == (FIXTURE / "store.sqlite").read_bytes()

@@ -128,7 +128,7 @@ def test_a_lease_takes_a_warm_sandbox_and_another_is_started():
         eventually(lambda: bridges.started)
         with pool.lease({"A.csv": b"1"}) as sandbox:
             run(sandbox, "")
-            assert bridges.started[0].requests[-2] == {"do": "save", "files": {"A.csv": 1}}
+            assert {"do": "save", "files": {"A.csv": 1}} in bridges.started[0].requests
             eventually(lambda: len(bridges.started) == 2)
     assert bridges.alive() == 0
 

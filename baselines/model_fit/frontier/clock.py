@@ -3,18 +3,18 @@
 import time
 
 SECONDS = 95.0
-"""Of a sandbox cell's 120, which leaves room for a last fit and for a busy machine."""
+"""Of a sandbox cell's 120, which leaves room for a last fit."""
 
 
 class Deadline:
-    """A moment on the wall clock, by which a cell is timed too."""
+    """In CPU time, so that a busy machine does not shorten the search."""
 
     def __init__(self, seconds: float) -> None:
-        self._end = time.monotonic() + seconds
+        self._end = time.thread_time() + seconds
 
     @property
     def left(self) -> float:
-        return self._end - time.monotonic()
+        return self._end - time.thread_time()
 
     @property
     def has_passed(self) -> bool:
