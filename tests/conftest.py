@@ -1,4 +1,5 @@
 import functools
+import gc
 import os
 import signal
 
@@ -18,6 +19,16 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 _PROVIDERS = ("OPENAI_", "ANTHROPIC_", "GEMINI_", "GOOGLE_", "DEEPSEEK_", "OPENROUTER_", "OLLAMA_")
 for _name in [name for name in os.environ if name.startswith((*_PROVIDERS, "SCIPRO_API_KEY"))]:
     del os.environ[_name]
+
+
+def pytest_collection():
+    gc.disable()
+
+
+def pytest_collection_finish():
+    """The SDKs' classes last as long as the process, and each sweep over them takes a second."""
+    gc.freeze()
+    gc.enable()
 
 
 @functools.cache
