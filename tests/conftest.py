@@ -63,6 +63,18 @@ def sandboxes(monkeypatch):
     return fakes
 
 
+@pytest.fixture
+def figures_as_text(monkeypatch):
+    """A figure's file holds only its words, which is quick to write and can be searched."""
+    from matplotlib.figure import Figure
+    from matplotlib.text import Text
+
+    def save(figure, file, **_):
+        file.write("\n".join(text.get_text() for text in figure.findobj(Text)).encode())
+
+    monkeypatch.setattr(Figure, "savefig", save)
+
+
 @pytest.fixture(autouse=True)
 def _quick_retries(monkeypatch):
     monkeypatch.setattr("scipro_agent.providers.retry.FIRST_DELAY", 0.001)

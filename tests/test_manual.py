@@ -16,7 +16,7 @@ BLOCK = re.compile(r"```(sh|toml|python)\n(.*?)```", re.DOTALL)
 
 
 @pytest.fixture
-def follow(tmp_path, monkeypatch, sandboxes):
+def follow(tmp_path, monkeypatch, sandboxes, figures_as_text):
     """Runs a page's commands and code against a scripted model, and returns what they printed."""
 
     def script(seen):

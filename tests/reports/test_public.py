@@ -36,7 +36,7 @@ def outputs(store, folder, *flags):
     return {file.name: file.name + unpacked(file.read_bytes()) for file in folder.iterdir()}
 
 
-def test_no_output_holds_a_seed_truth_answer_transcript_address_or_path(tmp_path):
+def test_no_output_holds_a_seed_truth_answer_transcript_address_or_path(tmp_path, figures_as_text):
     truth = Truth.of(7.654321, "number", 0.1, 0.1)
     questions = [replace(q, truth=truth) for q in suite(["A1"], SEEDS)]
     questions += [
@@ -57,7 +57,9 @@ def test_no_output_holds_a_seed_truth_answer_transcript_address_or_path(tmp_path
             server="http://gpu-box/v1",
         )
 
-    private = "".join(outputs(store, tmp_path / "private").values())
+    files = outputs(store, tmp_path / "private")
+    assert any("ckpt" in files[name] for name in files if name.endswith(".pdf"))
+    private = "".join(files.values())
     assert [name for name, pattern in SECRETS.items() if not re.search(pattern, private)] == []
     public = outputs(store, tmp_path / "public", "--public")
     assert sum(name.startswith("leaderboard") for name in public) == 6
