@@ -111,7 +111,6 @@ def test_the_same_replies_get_the_same_scores_in_text_mode(tmp_path):
     assert log.status == "error"
 
 
-@pytest.mark.docker
 def test_the_same_replies_get_the_same_scores_in_the_sandbox(tmp_path):
     """Each seed has examples of its own, by which the script tells them apart."""
     plays = [
@@ -129,7 +128,9 @@ def test_the_same_replies_get_the_same_scores_in_the_sandbox(tmp_path):
         return step.format(seen.results[-1].split()[0]) if isinstance(step, str) else step
 
     selection = EDGE | {"seed": [0, 1, 2, 3]}
-    endings, log = both_routes(script, tmp_path, selection, mode="sandbox", max_turns=3)
+    endings, log = both_routes(
+        script, tmp_path, selection, mode="sandbox", sandbox="local", max_turns=3
+    )
 
     first, fitted, *others = (endings[question.problem.key] for question in edges(4))
     assert (first[2], fitted[0]) == (21, "answered")

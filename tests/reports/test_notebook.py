@@ -55,11 +55,10 @@ def test_a_notebook_runs_again_to_the_same_outputs(tmp_path):
         assert (tmp_path / "new" / name).read_bytes() == content
 
 
-@pytest.mark.docker
 def test_a_cell_that_met_the_time_limit_is_stopped_again(tmp_path):
     cells = ["import time\nkept = 7\ntime.sleep(100)", "kept"]
     with Loopback([*(Step(code=code) for code in cells), "Answer: 1"]) as server:
-        run_model(server, tmp_path / "runs", mode="sandbox", sandbox="docker", cell_timeout=2)
+        run_model(server, tmp_path / "runs", mode="sandbox", sandbox="local", cell_timeout=1)
     stored, again = exported_and_run_again(tmp_path / "runs", tmp_path / "attempt.ipynb")
     assert stored[-2:] == again[-2:] == [("", ["KeyboardInterrupt"], 0), ("7\n", [], 0)]
 

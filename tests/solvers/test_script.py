@@ -34,10 +34,9 @@ def test_the_example_in_the_docs_scores_and_runs_once(tmp_path):
     assert row["score"] > 0.9
 
 
-@pytest.mark.docker
 def test_a_failing_script_gets_the_right_status_and_stops_no_other(tmp_path):
     sources = {name: source for name, (source, _, _) in ENDINGS.items()}
-    run_scripts(tmp_path, sources, edges(), cell_timeout=5)
+    run_scripts(tmp_path, sources, edges(), sandbox="local", cell_timeout=3)
     ended = {Path(row["model"]).stem: row for row in rows(tmp_path)}
     for name, (_, status, reason) in ENDINGS.items():
         assert ended[name]["status"] == status, name
