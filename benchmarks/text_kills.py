@@ -39,7 +39,8 @@ class FlakyModel:
             broken = [Step("Answer: 2", broken=how) for how in ("drop", "end", "error")]
             return self._dice.choice([Failure(429), Failure(500), Failure(503), *broken])
         self.replies[self.problems[seen.prompt]] += 1
-        return Step("Answer: 1", delay=0.05)
+        # The server's own count is low for so small a table, and at 2,048 would look like a cut.
+        return Step("Answer: 1", delay=0.05, input_tokens=len(seen.prompt))
 
 
 def finished(out):
@@ -73,7 +74,8 @@ def main():
             print(f"Killed with {len(done)} attempts saved and {unsaved[-1]} in flight")
         model.replies.clear()
         # An attempt may run out of tries, and is then left to the next run.
-        assert any(start_harness(server, out, *FLAGS).wait() == 0 for _ in range(3))
+        ended = any(start_harness(server, out, *FLAGS).wait() == 0 for _ in range(3))
+        assert ended, Path(f"{out}.log").read_text()
         asked_again += len(done & set(model.replies))
         requests, complete = server.count, finished(out) == set(model.problems.values())
         start_harness(server, out, *FLAGS).wait()
