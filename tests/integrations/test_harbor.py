@@ -26,6 +26,12 @@ def reward(task):
     return json.loads(file.read_text())["reward"]
 
 
+def run_oracle(task, name):
+    data = task / "environment" / "data"
+    oracle = (task / "solution" / "solve.py").read_text().replace("/data", str(data))
+    subprocess.run([sys.executable, "-c", oracle, name], cwd=task / "solution", check=True)
+
+
 def test_the_oracle_solves_from_the_data_and_only_the_verifier_has_the_truth(tmp_path):
     flags = ["--questions", "A1", "--noise", "0.1", "--seed", "918273645", "--format", "harbor"]
     printed("questions", "export", *flags, "--out", tmp_path)
@@ -40,10 +46,17 @@ def test_the_oracle_solves_from_the_data_and_only_the_verifier_has_the_truth(tmp
     assert question.problem.statement in texts["instruction.md"]
     assert reward(task) == 0
 
-    data = task / "environment" / "data"
-    oracle = texts["solution/solve.py"].replace("/data", str(data))
-    subprocess.run([sys.executable, "-c", oracle, "A1"], cwd=task / "solution", check=True)
-    assert reward(task) == scipro_agent.score(question, (data / "answer.txt").read_text()) > 0.8
+    run_oracle(task, "A1")
+    reply = (task / "environment" / "data" / "answer.txt").read_text()
+    assert reward(task) == scipro_agent.score(question, reply) > 0.8
+
+
+def test_the_oracle_solves_a_frontier_question(tmp_path):
+    questions = scipro_agent.load_questions(suite="frontier", questions="atoms", rung=1)
+    export_tasks(questions, tmp_path, print)
+    (task,) = tmp_path.iterdir()
+    run_oracle(task, "atoms")
+    assert reward(task) > 0.9
 
 
 def test_a_named_answer_may_be_a_file_but_not_a_link(tmp_path):
