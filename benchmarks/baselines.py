@@ -1,4 +1,4 @@
-"""The scores and CPU time of the three baselines on both built-in suites, as Markdown.
+"""The scores and CPU time of the three baselines on `paper` and `lab`, as Markdown.
 
     python benchmarks/baselines.py [--seeds 0,1,2] [--jobs 1] [--questions 'A1,B*']
 
@@ -17,14 +17,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pandas as pd
-from scipro_agent.solvers.verdict import answer_in
 
 from scipro_agent.scoring.answers import NoAnswer
 from scipro_agent.solvers.invoke import invoke
+from scipro_agent.solvers.programs import answer_in
 from scipro_agent.suites.catalog import recipes
 from scipro_agent.suites.drawing import draw_suite
-from scipro_agent.suites.selection import BUILT_IN_SUITES, Selection
+from scipro_agent.suites.selection import Selection
 
+SUITES = ("paper", "lab")
 BASELINES = ("guess", "classic", "model-fit")
 QUESTIONS = 135
 TARGETS = {
@@ -58,7 +59,7 @@ def attempts_on(selection):
         facts = {"suite": label.suite, "type": label.type, "tier": label.tier}
         facts["noiseless"] = label.noise == lowest
         with TemporaryDirectory() as folder:
-            for name, content in question.problem.files().items():
+            for name, content in question.problem.contents.items():
                 Path(folder, name).write_bytes(content)
             for baseline in BASELINES:
                 rows.append(
@@ -99,13 +100,13 @@ def main():
     parser.add_argument("--seeds", default="0", help="separated by commas (default: 0)")
     parser.add_argument("--jobs", type=int, help="processes (default: one for each core)")
     parser.add_argument("--questions", default="*", help="types, such as 'A1,B*'")
-    parser.add_argument("--suite", choices=BUILT_IN_SUITES, help="only this one")
+    parser.add_argument("--suite", choices=SUITES, help="only this one")
     flags = parser.parse_args()
     wanted = Selection(patterns=tuple(flags.questions.split(",")))
     types = [name for name in recipes() if wanted.names(name, name)]
     if not types:
         parser.error(f"no type matches {flags.questions!r}")
-    suites = [flags.suite] if flags.suite else BUILT_IN_SUITES
+    suites = [flags.suite] if flags.suite else SUITES
     selections = [
         Selection(suite=suite, patterns=(name,), seeds=(int(seed),))
         for suite, seed, name in product(suites, flags.seeds.split(","), types)
