@@ -38,19 +38,25 @@ def band_intensity(band: Array, k: Array, energy: Array, modes: Array) -> Array:
 
 
 def band_derivatives(band: Array, k: Array, energy: Array, modes: Array) -> Array:
-    """The derivative of the image by each of the band's numbers."""
+    """The image's derivatives by the path, w, g and ln(brightness), each at one energy alone."""
     width, growth = band[3:5]
     depth = _depth(energy)
     image, offset = _profile(band, k, energy, modes)
     rightward = 2 * image * offset / (width * (1 + growth * depth) * (1 + offset**2))
     return np.array(
         [
-            *(rightward * _anchor_weights(energy)[..., None]),
+            rightward,
             rightward * offset * (1 + growth * depth),
             rightward * offset * width * depth,
-            *(image * modes[..., None]),
+            image,
         ]
     )
+
+
+def band_row_factors(energy: Array, modes: Array) -> list[Array]:
+    """For each of `band_derivatives`, the factors that turn it into those by the band's numbers."""
+    constant = np.ones((1, energy.size))
+    return [_anchor_weights(energy), constant, constant, modes]
 
 
 def _anchor_weights(energy: Array) -> Array:

@@ -1,12 +1,13 @@
 """Images of many overlapping ridges on a smooth background, and how well counts determine each."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from scipro_agent.spectra.arrays import Array, Random
 
-_ROWS_AT_ONCE = 8
 _LARGE_MEAN = 1e5
 
 
@@ -40,31 +41,56 @@ class RidgeErrors:
     """The rise in −2 ln L where a ridge is left out and everything else is fitted again."""
 
 
-def ridge_errors(
-    derivatives: Array, expected: Array, spreads: Array, brighten: Array, background_spreads: Array
-) -> RidgeErrors:
-    """Each ridge's errors and deletion cost, from the Fisher matrix of Poisson counts.
+@dataclass(frozen=True, slots=True)
+class Derivatives:
+    """Those of an image by some parameters of each ridge, which differ only by a factor on rows."""
 
-    `derivatives` are those of the `expected` counts, an image for each parameter: ridge after
-    ridge, and then the background.
+    images: Array
+    """By ridge, row and column."""
+    factors: Array
+    """By parameter and row."""
+    places: NDArray[np.intp]
+    """Where each stands among all the parameters, by ridge and parameter."""
+
+
+def fisher_matrix(derivatives: Sequence[Derivatives], expected: Array) -> Array:
+    """The information that Poisson counts hold on the parameters, from their mean's derivatives.
+
+    Columns are summed before the factors come in. On a crowded cut that is ten times faster.
+    """
+    size = sum(group.places.size for group in derivatives)
+    information = np.empty((size, size))
+    for i, one in enumerate(derivatives):
+        weighted = (one.images / expected).transpose(1, 0, 2)
+        for other in derivatives[i:]:
+            by_row = weighted @ other.images.transpose(1, 2, 0)
+            blocks = np.tensordot(one.factors[:, None] * other.factors, by_row, 1)
+            rows, columns = one.places.T[:, None, :, None], other.places.T[:, None]
+            information[rows, columns] = information[columns, rows] = blocks
+    return information
+
+
+def ridge_errors(
+    information: Array, spreads: Array, brighten: Array, background_spreads: Array
+) -> RidgeErrors:
+    """Each ridge's errors and deletion cost, from a Fisher matrix, which is overwritten.
+
+    Its parameters run ridge after ridge, and then through the background.
     `spreads` are the standard deviations of a ridge's parameters before any data are seen, and
     `brighten` is the step in them that adds 1 to the logarithm of its brightness everywhere.
     """
     from scipy.linalg import cholesky
-    from scipy.linalg.blas import dsyrk
     from scipy.linalg.lapack import dtrtri
 
     size = spreads.size
-    count = (len(derivatives) - background_spreads.size) // size
-    information = np.diag(np.concatenate([np.tile(spreads, count), background_spreads]) ** -2.0).T
-    # A few rows of pixels at a time, since a copy of all the derivatives can take 200 MB.
-    for start in range(0, len(expected), _ROWS_AT_ONCE):
-        rows = slice(start, start + _ROWS_AT_ONCE)
-        weighted = (derivatives[:, rows] / np.sqrt(expected[rows])).reshape(len(derivatives), -1)
-        information = dsyrk(1.0, weighted.T, 1.0, information, trans=True, overwrite_c=True)
-    # With information = UᵀU, the covariance is U⁻¹U⁻ᵀ, of which only diagonal blocks are needed.
-    root, _ = dtrtri(cholesky(information, overwrite_a=True), overwrite_c=True)
-    blocks = np.ascontiguousarray(root[: count * size]).reshape(count, size, -1)
+    count = (len(information) - background_spreads.size) // size
+    prior = np.concatenate([np.tile(spreads, count), background_spreads]) ** -2.0
+    information[np.diag_indices_from(information)] += prior
+    # With information = LLᵀ, the covariance is L⁻ᵀL⁻¹, of which only diagonal blocks are needed.
+    # LAPACK works in place on a transpose, and a copy can take 400 MB.
+    lower = cholesky(information.T, lower=True, overwrite_a=True)
+    root, _ = dtrtri(lower, lower=True, overwrite_c=True)
+    blocks = root.T[: count * size].reshape(count, size, -1)
     covariance = blocks @ blocks.transpose(0, 2, 1)
     # A ridge's image is its own derivative along `brighten`, so deleting it is a step of −1.
     from_data = np.linalg.inv(covariance) - np.diag(spreads**-2.0)

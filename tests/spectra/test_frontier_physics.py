@@ -89,7 +89,12 @@ def test_a_pockets_image_is_the_stated_formula():
 
 def test_derivatives_are_the_slopes_of_the_images():
     slopes = differences(lambda band: bands.band_intensity(band, K, ENERGY, MODES), BAND)
-    assert np.allclose(bands.band_derivatives(BAND, K, ENERGY, MODES), slopes, atol=1e-5)
+    images, factors = (
+        bands.band_derivatives(BAND, K, ENERGY, MODES),
+        bands.band_row_factors(ENERGY, MODES),
+    )
+    products = [image * rows[..., None] for image, rows in zip(images, factors, strict=True)]
+    assert np.allclose(np.concatenate(products), slopes, atol=1e-5)
     slopes = differences(lambda pocket: pockets.pocket_intensity(pocket, K, K), POCKET)
     assert np.allclose(pockets.pocket_derivatives(POCKET, K, K), slopes, atol=1e-5)
 
@@ -111,12 +116,29 @@ def test_counts_are_poisson_and_ignore_the_last_bits_of_their_mean(mean):
     assert stats.skew(scaled) == pytest.approx(mean**-0.5, abs=0.06)
 
 
-def test_ridge_errors_are_those_of_weighted_least_squares(random):
-    derivatives, expected = random.normal(size=(7, 20, 9)), 1 + random.random_sample((20, 9))
-    derivatives[2] += derivatives[0]
+def test_the_fisher_matrix_is_that_of_the_derivatives_written_out(random):
+    expected = 1 + random.random_sample((20, 9))
+    groups = [
+        ridges.Derivatives(
+            random.normal(size=(len(places), 20, 9)),
+            random.normal(size=(len(places[0]), 20)),
+            np.array(places),
+        )
+        for places in ([[0, 1], [3, 4], [6, 7]], [[2], [5], [8]], [[9], [10]])
+    ]
+    design = np.empty((11, 180))
+    for group in groups:
+        for (ridge, parameter), place in np.ndenumerate(group.places):
+            design[place] = (group.images[ridge] * group.factors[parameter, :, None]).ravel()
+    written_out = design / expected.ravel() @ design.T
+    assert ridges.fisher_matrix(groups, expected) == pytest.approx(written_out)
+
+
+def test_ridge_errors_are_those_of_least_squares(random):
+    design = random.normal(size=(180, 7))
+    design[:, 2] += design[:, 0]
     brighten, loose = np.array([1.0, 0]), np.full(2, 1e6)
-    errors = ridges.ridge_errors(derivatives, expected, loose, brighten, loose[:1])
-    design = (derivatives / np.sqrt(expected)).reshape(7, -1).T
+    errors = ridges.ridge_errors(design.T @ design, loose, brighten, loose[:1])
     assert errors.covariance[1] == pytest.approx(np.linalg.inv(design.T @ design)[2:4, 2:4])
     left_over = np.linalg.lstsq(design[:, 2:], design[:, 0])[1]
     assert errors.deletion_cost[0] == pytest.approx(left_over[0])

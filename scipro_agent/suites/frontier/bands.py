@@ -7,7 +7,13 @@ from typing import Any
 import numpy as np
 
 from scipro_agent.spectra.arrays import Array, Random
-from scipro_agent.spectra.bands import ANCHORS, band_derivatives, band_intensity, brightness_modes
+from scipro_agent.spectra.bands import (
+    ANCHORS,
+    band_derivatives,
+    band_intensity,
+    band_row_factors,
+    brightness_modes,
+)
 from scipro_agent.spectra.lineshapes import fermi_function
 from scipro_agent.suites.frontier.ladder import Drawing, Ladder, Streams
 from scipro_agent.suites.frontier.ridges import (
@@ -21,13 +27,14 @@ from scipro_agent.suites.sampling import ParameterSampler
 
 def draw(streams: Streams, ladder: Ladder, rung: Mapping[str, Any]) -> Drawing:
     """One rung's cut."""
-    return draw_ridges(streams, ladder, scene(ladder), rung["bands"], rung["peak_counts"])
+    scene = _scene(ladder, rung["momenta"])
+    return draw_ridges(streams, ladder, scene, rung["bands"], rung["peak_counts"])
 
 
-def scene(ladder: Ladder) -> RidgeScene:
+def _scene(ladder: Ladder, momenta: int) -> RidgeScene:
     """The grid, and how a band is drawn on it."""
     ranges, constants = ladder.ranges, ladder.constants
-    k = pixel_centres(constants["window"], constants["momenta"])
+    k = pixel_centres(constants["window"], momenta)
     energy = np.linspace(*ranges["energy"], constants["energies"]).round(6) + 0.0
     modes = brightness_modes(
         energy, constants["brightness_rms"], constants["brightness_length"], constants["modes"]
@@ -55,6 +62,7 @@ def scene(ladder: Ladder) -> RidgeScene:
         sample=sample,
         intensity=partial(band_intensity, k=k, energy=energy, modes=modes),
         derivatives=partial(band_derivatives, k=k, energy=energy, modes=modes),
+        row_factors=band_row_factors(energy, modes),
         spreads=np.array([uniform_spread(ranges[name]) for name in names] + [1] * len(modes)),
         brighten=np.concatenate([np.zeros(len(names)), flat]),
         occupation=fermi_function(energy, constants["temperature"])[:, None],

@@ -21,10 +21,10 @@ from scipro_agent.suites.sampling import ParameterSampler
 
 def draw(streams: Streams, ladder: Ladder, rung: Mapping[str, Any]) -> Drawing:
     """One rung's map."""
-    return draw_ridges(streams, ladder, scene(ladder), rung["pockets"], rung["peak_counts"])
+    return draw_ridges(streams, ladder, _scene(ladder), rung["pockets"], rung["peak_counts"])
 
 
-def scene(ladder: Ladder) -> RidgeScene:
+def _scene(ladder: Ladder) -> RidgeScene:
     """The grid, and how a pocket is drawn on it."""
     ranges, constants = ladder.ranges, ladder.constants
     k = pixel_centres(constants["window"], constants["pixels"])
@@ -47,6 +47,7 @@ def scene(ladder: Ladder) -> RidgeScene:
         sample=sample,
         intensity=partial(pocket_intensity, kx=k, ky=k),
         derivatives=partial(pocket_derivatives, kx=k, ky=k),
+        row_factors=[np.ones((1, k.size))] * len(spreads),
         spreads=np.array(spreads),
         brighten=np.eye(len(spreads))[-brightness.size],
     )

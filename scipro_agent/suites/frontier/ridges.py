@@ -9,7 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from scipro_agent.spectra.arrays import Array, Random
-from scipro_agent.spectra.ridges import poisson_counts, quadratic_terms, ridge_errors
+from scipro_agent.spectra.ridges import (
+    Derivatives,
+    fisher_matrix,
+    poisson_counts,
+    quadratic_terms,
+    ridge_errors,
+)
 from scipro_agent.suites.frontier.ladder import Drawing, Ladder, Streams
 
 ASKED = 3
@@ -28,6 +34,8 @@ class RidgeScene:
     """One ridge's parameters."""
     intensity: Callable[[Array], Array]
     derivatives: Callable[[Array], Array]
+    row_factors: list[Array]
+    """For each of those images, a factor on its rows for each parameter that it serves."""
     spreads: Array
     """The standard deviation of each parameter in `sample`, roughly."""
     brighten: Array
@@ -79,19 +87,20 @@ def _plant(
     scale = peak_counts * scene.occupation
     (gamma,) = (quantity["gamma"] for quantity in ladder.quantities.values())
 
-    size = scene.spreads.size
-    ridges = np.empty((count, size))
+    ridges = np.empty((count, scene.spreads.size))
     images = np.empty((count, *background.shape))
-    derivatives = np.empty((count * size + len(terms), *background.shape))
-    derivatives[count * size :] = scale * background * terms
+    derivatives = np.empty((len(scene.row_factors), *images.shape))
     unresolved = np.arange(count)
     for attempt in itertools.count():
         for i in unresolved:
             ridges[i] = scene.sample(streams("ridge", i, attempt))
             images[i] = scene.intensity(ridges[i])
-            derivatives[i * size : (i + 1) * size] = scale * scene.derivatives(ridges[i])
+            derivatives[:, i] = scale * scene.derivatives(ridges[i])
         expected = scale * (background + images.sum(axis=0))
-        errors = ridge_errors(derivatives, expected, scene.spreads, scene.brighten, spreads)
+        groups = _grouped(scene, derivatives, scale * background * terms)
+        errors = ridge_errors(
+            fisher_matrix(groups, expected), scene.spreads, scene.brighten, spreads
+        )
         variance = np.trace(errors.covariance[:, :ASKED, :ASKED], axis1=1, axis2=2)
         # Above 1 where a ridge fails either test.
         shortfall = np.maximum(
@@ -101,6 +110,17 @@ def _plant(
         if not unresolved.size:
             break
     return PlantedRidges(ridges, coefficients), expected
+
+
+def _grouped(scene: RidgeScene, of_ridges: Array, of_background: Array) -> list[Derivatives]:
+    """All derivatives, with the parameters numbered ridge after ridge and the background last."""
+    places = np.arange(of_ridges.shape[1] * scene.spreads.size).reshape(-1, scene.spreads.size)
+    ends = np.cumsum([len(factors) for factors in scene.row_factors])
+    last = places.size + np.arange(len(of_background))[:, None]
+    return [
+        *map(Derivatives, of_ridges, scene.row_factors, np.hsplit(places, ends[:-1])),
+        Derivatives(of_background, np.ones((1, scene.rows.size)), last),
+    ]
 
 
 def _stated_range(random: Random, count: int) -> tuple[int, int]:
