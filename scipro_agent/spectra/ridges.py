@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from scipro_agent.spectra.arrays import Array, Random
 
@@ -49,33 +48,35 @@ class Derivatives:
     """By ridge, row and column."""
     factors: Array
     """By parameter and row."""
-    places: NDArray[np.intp]
-    """Where each stands among all the parameters, by ridge and parameter."""
+
+    def __len__(self) -> int:
+        return len(self.factors) * len(self.images)
 
 
 def fisher_matrix(derivatives: Sequence[Derivatives], expected: Array) -> Array:
-    """The information that Poisson counts hold on the parameters, from their mean's derivatives.
+    """The upper triangle of the Fisher matrix of Poisson counts, from their mean's derivatives.
 
-    Columns are summed before the factors come in. On a crowded cut that is ten times faster.
+    Its rows run through the ridges for one parameter after another. Columns of pixels are summed
+    before the factors come in, which on a crowded cut is over ten times faster.
     """
-    size = sum(group.places.size for group in derivatives)
-    information = np.empty((size, size))
+    ends = np.cumsum([0, *map(len, derivatives)])
+    information = np.zeros((ends[-1], ends[-1]))
     for i, one in enumerate(derivatives):
         weighted = (one.images / expected).transpose(1, 0, 2)
-        for other in derivatives[i:]:
+        for j, other in enumerate(derivatives[i:], i):
             by_row = weighted @ other.images.transpose(1, 2, 0)
-            blocks = np.tensordot(one.factors[:, None] * other.factors, by_row, 1)
-            rows, columns = one.places.T[:, None, :, None], other.places.T[:, None]
-            information[rows, columns] = information[columns, rows] = blocks
+            blocks = np.tensordot(one.factors[:, None] * other.factors, by_row, 1).swapaxes(1, 2)
+            part = information[ends[i] : ends[i + 1], ends[j] : ends[j + 1]]
+            part[:] = blocks.reshape(part.shape)
     return information
 
 
 def ridge_errors(
     information: Array, spreads: Array, brighten: Array, background_spreads: Array
 ) -> RidgeErrors:
-    """Each ridge's errors and deletion cost, from a Fisher matrix, which is overwritten.
+    """Each ridge's errors and deletion cost, from a `fisher_matrix`, which is overwritten.
 
-    Its parameters run ridge after ridge, and then through the background.
+    The background's parameters come last in it.
     `spreads` are the standard deviations of a ridge's parameters before any data are seen, and
     `brighten` is the step in them that adds 1 to the logarithm of its brightness everywhere.
     """
@@ -84,13 +85,13 @@ def ridge_errors(
 
     size = spreads.size
     count = (len(information) - background_spreads.size) // size
-    prior = np.concatenate([np.tile(spreads, count), background_spreads]) ** -2.0
+    prior = np.concatenate([np.repeat(spreads, count), background_spreads]) ** -2.0
     information[np.diag_indices_from(information)] += prior
     # With information = LLᵀ, the covariance is L⁻ᵀL⁻¹, of which only diagonal blocks are needed.
     # LAPACK works in place on a transpose, and a copy can take 400 MB.
     lower = cholesky(information.T, lower=True, overwrite_a=True)
     root, _ = dtrtri(lower, lower=True, overwrite_c=True)
-    blocks = root.T[: count * size].reshape(count, size, -1)
+    blocks = root.T[: count * size].reshape(size, count, -1).swapaxes(0, 1)
     covariance = blocks @ blocks.transpose(0, 2, 1)
     # A ridge's image is its own derivative along `brighten`, so deleting it is a step of −1.
     from_data = np.linalg.inv(covariance) - np.diag(spreads**-2.0)

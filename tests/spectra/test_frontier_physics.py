@@ -119,28 +119,28 @@ def test_counts_are_poisson_and_ignore_the_last_bits_of_their_mean(mean):
 def test_the_fisher_matrix_is_that_of_the_derivatives_written_out(random):
     expected = 1 + random.random_sample((20, 9))
     groups = [
-        ridges.Derivatives(
-            random.normal(size=(len(places), 20, 9)),
-            random.normal(size=(len(places[0]), 20)),
-            np.array(places),
-        )
-        for places in ([[0, 1], [3, 4], [6, 7]], [[2], [5], [8]], [[9], [10]])
+        ridges.Derivatives(random.normal(size=(count, 20, 9)), random.normal(size=(size, 20)))
+        for count, size in [(3, 2), (3, 1), (2, 1)]
     ]
-    design = np.empty((11, 180))
-    for group in groups:
-        for (ridge, parameter), place in np.ndenumerate(group.places):
-            design[place] = (group.images[ridge] * group.factors[parameter, :, None]).ravel()
-    written_out = design / expected.ravel() @ design.T
-    assert ridges.fisher_matrix(groups, expected) == pytest.approx(written_out)
+    design = np.array(
+        [
+            (image * factor[:, None] / np.sqrt(expected)).ravel()
+            for group in groups
+            for factor in group.factors
+            for image in group.images
+        ]
+    )
+    found = ridges.fisher_matrix(groups, expected)
+    assert np.triu(found) == pytest.approx(np.triu(design @ design.T))
 
 
 def test_ridge_errors_are_those_of_least_squares(random):
-    design = random.normal(size=(180, 7))
-    design[:, 2] += design[:, 0]
+    design = random.normal(size=(180, 7))  # Ridge i has the columns i and i + 3.
+    design[:, 1] += design[:, 0]
     brighten, loose = np.array([1.0, 0]), np.full(2, 1e6)
-    errors = ridges.ridge_errors(design.T @ design, loose, brighten, loose[:1])
-    assert errors.covariance[1] == pytest.approx(np.linalg.inv(design.T @ design)[2:4, 2:4])
-    left_over = np.linalg.lstsq(design[:, 2:], design[:, 0])[1]
+    errors = ridges.ridge_errors(np.triu(design.T @ design), loose, brighten, loose[:1])
+    assert errors.covariance[1] == pytest.approx(np.linalg.inv(design.T @ design)[1::3, 1::3])
+    left_over = np.linalg.lstsq(design[:, [1, 2, 4, 5, 6]], design[:, 0])[1]
     assert errors.deletion_cost[0] == pytest.approx(left_over[0])
 
 

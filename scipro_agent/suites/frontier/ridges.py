@@ -90,6 +90,10 @@ def _plant(
     ridges = np.empty((count, scene.spreads.size))
     images = np.empty((count, *background.shape))
     derivatives = np.empty((len(scene.row_factors), *images.shape))
+    groups = [
+        *map(Derivatives, derivatives, scene.row_factors),
+        Derivatives(scale * background * terms, np.ones((1, scene.rows.size))),
+    ]
     unresolved = np.arange(count)
     for attempt in itertools.count():
         for i in unresolved:
@@ -97,7 +101,6 @@ def _plant(
             images[i] = scene.intensity(ridges[i])
             derivatives[:, i] = scale * scene.derivatives(ridges[i])
         expected = scale * (background + images.sum(axis=0))
-        groups = _grouped(scene, derivatives, scale * background * terms)
         errors = ridge_errors(
             fisher_matrix(groups, expected), scene.spreads, scene.brighten, spreads
         )
@@ -110,17 +113,6 @@ def _plant(
         if not unresolved.size:
             break
     return PlantedRidges(ridges, coefficients), expected
-
-
-def _grouped(scene: RidgeScene, of_ridges: Array, of_background: Array) -> list[Derivatives]:
-    """All derivatives, with the parameters numbered ridge after ridge and the background last."""
-    places = np.arange(of_ridges.shape[1] * scene.spreads.size).reshape(-1, scene.spreads.size)
-    ends = np.cumsum([len(factors) for factors in scene.row_factors])
-    last = places.size + np.arange(len(of_background))[:, None]
-    return [
-        *map(Derivatives, of_ridges, scene.row_factors, np.hsplit(places, ends[:-1])),
-        Derivatives(of_background, np.ones((1, scene.rows.size)), last),
-    ]
 
 
 def _stated_range(random: Random, count: int) -> tuple[int, int]:
