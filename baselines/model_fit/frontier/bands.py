@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from scipy.fft import dctn, irfft, next_fast_len, rfft, rfftfreq
+from scipy.fft import dctn, irfft, rfft, rfftfreq
 from scipy.ndimage import maximum_filter
 from scipy.special import expit
 
@@ -30,6 +30,8 @@ from .ridge_search import search
 WIDTH = 0.012, 0.021
 BRIGHTNESS_RMS, BRIGHTNESS_LENGTH, MODES = 0.8, 0.05, 10
 
+_FFT_SIZE = 256
+
 
 def solve(folder: Path, seconds: float = SECONDS) -> NamedAnswer:
     """Each band's momenta at 0, −0.1 and −0.2 eV."""
@@ -47,7 +49,6 @@ class BandCut(RidgeImage):
         energy = spectrum.energy
         self.occupation = expit(-energy / THERMAL_ENERGY)[:, None]
         super().__init__(spectrum, peak_counts)
-        self._fft_size = next_fast_len(round(1.6 * self.columns.size), real=True)
         self.t = t = -energy / DEPTH
         self.paths = anchor_weights(energy)
         apart = (energy - energy[:, None]) / BRIGHTNESS_LENGTH
@@ -90,15 +91,12 @@ class BandCut(RidgeImage):
         norms = np.sqrt(squares @ (1 / power).astype(np.float32).ravel())
         # Twice the length on the way back gives the match at every half pixel.
         matches = irfft(
-            np.einsum(
-                "...eq,eq->...q", spectra, rfft(filtered, self._fft_size).astype(np.complex64)
-            ),
-            2 * self._fft_size,
+            np.einsum("...eq,eq->...q", spectra, rfft(filtered, _FFT_SIZE).astype(np.complex64)),
+            2 * _FFT_SIZE,
         )
         matches /= norms[..., None]
         k_fermi = (
-            self.columns[0]
-            + np.arange(2 * self._fft_size) * (self.columns[1] - self.columns[0]) / 2
+            self.columns[0] + np.arange(2 * _FFT_SIZE) * (self.columns[1] - self.columns[0]) / 2
         )
         peaks = (matches == maximum_filter(matches, 3)) & (np.abs(k_fermi) < K_FERMI + 0.005)
         slope, bend, place = np.nonzero(peaks)
@@ -157,7 +155,7 @@ class BandCut(RidgeImage):
         )
         momenta = band_momenta(0.0, slope, bend)
         bands = self.typical(momenta.reshape(-1, 3)).reshape(*slope.shape, -1)
-        q = 2 * np.pi * rfftfreq(self._fft_size, self.columns[1] - self.columns[0])
+        q = 2 * np.pi * rfftfreq(_FFT_SIZE, self.columns[1] - self.columns[0])
         width = (np.mean(WIDTH) * (1 + 0.5 * self.t**2))[:, None]
         spectra = width * np.exp(q * (1j * (momenta @ self.paths)[..., None] - width))
         squares = [

@@ -27,14 +27,13 @@ from scipro_agent.suites.sampling import ParameterSampler
 
 def draw(streams: Streams, ladder: Ladder, rung: Mapping[str, Any]) -> Drawing:
     """One rung's cut."""
-    scene = _scene(ladder, rung["momenta"])
-    return draw_ridges(streams, ladder, scene, rung["bands"], rung["peak_counts"])
+    return draw_ridges(streams, ladder, _scene(ladder), rung["bands"], rung["peak_counts"])
 
 
-def _scene(ladder: Ladder, momenta: int) -> RidgeScene:
+def _scene(ladder: Ladder) -> RidgeScene:
     """The grid, and how a band is drawn on it."""
     ranges, constants = ladder.ranges, ladder.constants
-    k = pixel_centres(constants["window"], momenta)
+    k = pixel_centres(constants["window"], constants["momenta"])
     energy = np.linspace(*ranges["energy"], constants["energies"]).round(6) + 0.0
     modes = brightness_modes(
         energy, constants["brightness_rms"], constants["brightness_length"], constants["modes"]
