@@ -57,7 +57,7 @@ def fisher_matrix(derivatives: Sequence[Derivatives], expected: Array) -> Array:
     """The upper triangle of the Fisher matrix of Poisson counts, from their mean's derivatives.
 
     Its rows run through the ridges for one parameter after another. Columns of pixels are summed
-    before the factors come in, which on a crowded cut is over ten times faster.
+    before the factors come in, which on a crowded cut is several times faster.
     """
     ends = np.cumsum([0, *map(len, derivatives)])
     information = np.zeros((ends[-1], ends[-1]))
