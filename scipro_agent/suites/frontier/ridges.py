@@ -90,6 +90,7 @@ def _plant(
     ridges = np.empty((count, scene.spreads.size))
     images = np.empty((count, *background.shape))
     derivatives = np.empty((len(scene.row_factors), *images.shape))
+    # Views of `derivatives`, so they follow each ridge that is drawn again.
     groups = [
         *map(Derivatives, derivatives, scene.row_factors),
         Derivatives(scale * background * terms, np.ones((1, scene.rows.size))),
